@@ -1,0 +1,32 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: run test lint types bench
+
+run: $(READY)
+	$(BIN)/splitproof ui $(ARGS)
+
+test: $(READY)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+
+# The checkout is the package `splitproof`, so mypy needs a link of that name.
+types: $(READY)
+	mkdir -p $(VENV)/typing
+	ln -sfn "$(CURDIR)" $(VENV)/typing/splitproof
+	cd $(VENV)/typing && ../bin/mypy --config-file splitproof/pyproject.toml \
+		-p splitproof.core -p splitproof.cache -p splitproof.pages -m splitproof.app
+
+bench: $(READY)
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+$(READY): requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	touch $@

@@ -1,0 +1,1 @@
+"""Altair charts of aggregates, for both the pages and the report."""

@@ -1,0 +1,3 @@
+from splitproof.core.cli.main import main
+
+main()

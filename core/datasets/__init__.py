@@ -1,0 +1,1 @@
+"""From files to understood columns: profiles, taxonomy lock, reading and vendors."""

@@ -1,0 +1,1 @@
+"""Synthetic corpora in the published layouts, with planted leaks."""

@@ -1,0 +1,1 @@
+"""The run folder: sealing it, opening it and verifying it."""

@@ -1,0 +1,1 @@
+"""Shared-safe selection, the train-only preprocessor and feature health."""

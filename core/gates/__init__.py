@@ -1,0 +1,1 @@
+"""Gates and the verdict: pure functions of measurements and thresholds."""

@@ -1,0 +1,1 @@
+"""What leaves the machine: report, paper tables, figures, exports and the evidence bundle."""

@@ -1,0 +1,1 @@
+"""The model lab: models, scores, open-set evaluation and uncertainty."""

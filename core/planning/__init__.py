@@ -1,0 +1,1 @@
+"""Answers to any choice of settings, without writing a run."""

@@ -1,0 +1,1 @@
+"""Leakage experiments on a sealed run."""

@@ -1,0 +1,1 @@
+"""Cross-dataset transfer on shared concepts."""
