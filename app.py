@@ -1,0 +1,43 @@
+"""The dashboard's entry: navigation and nothing else."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from splitproof.pages.parts import access, show, url
+
+PAGES = {
+    "Audit": [
+        ("overview", "Overview", "verified_user"),
+        ("datasets", "Datasets", "database"),
+        ("split", "Split", "call_split"),
+        ("gates", "Gates", "tune"),
+        ("features", "Features", "view_column"),
+    ],
+    "Results": [
+        ("leakage", "Leakage", "water_drop"),
+        ("models", "Models", "model_training"),
+        ("cross", "Cross-dataset", "swap_horiz"),
+        ("runs", "Runs", "inventory_2"),
+    ],
+}
+OWNER_ONLY = {"datasets"}
+
+
+def main() -> None:
+    st.set_page_config("Splitproof", ":material/verified_user:", "wide", 230)
+    hidden = OWNER_ONLY if access.is_visitor() else set()
+    sections = {
+        section: [
+            st.Page(show.page_file(name), title=title, icon=f":material/{icon}:")
+            for name, title, icon in pages
+            if name not in hidden and Path(show.page_file(name)).exists()
+        ]
+        for section, pages in PAGES.items()
+    }
+    page = st.navigation(sections, expanded=True)
+    url.restore()
+    page.run()
+
+
+app = st.App(main, middleware=access.middleware(), on_script_error=show.problem)

@@ -1,0 +1,74 @@
+"""Memoised views. Everything here is disposable: a damaged cache costs time, never a result."""
+
+import shutil
+import sqlite3
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import diskcache
+from diskcache.core import MODE_RAW
+from pydantic import TypeAdapter
+
+from splitproof.core.common.files import fingerprint
+from splitproof.core.common.workspace import workspace
+
+View = TypeVar("View")
+SIZE_LIMIT = 256 * 2**20
+TROUBLE = (sqlite3.Error, OSError, ValueError, TypeError, diskcache.Timeout)
+
+
+class TextDisk(diskcache.Disk):
+    """Keeps text in the database itself. The stock Disk unpickles whatever it finds there."""
+
+    def get(self, key: Any, raw: bool) -> Any:
+        if not raw:
+            raise ValueError("The cache holds a pickled key.")
+        return key
+
+    def store(self, value: str, read: bool, key: Any = None) -> tuple[int, int, None, str]:
+        return 0, MODE_RAW, None, value
+
+    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> str:
+        if mode != MODE_RAW or not isinstance(value, str):
+            raise ValueError("The cache holds something other than text.")
+        return value
+
+    def remove(self, file_path: str) -> None:
+        """No entry has a file, so a row that names one must not get it deleted."""
+
+
+def remembered(kind: type[View], make: Callable[[], View], *key: object) -> View:
+    """The result of `make`, stored as JSON under `key`, which must name all that it depends on."""
+    name, adapter = fingerprint(_code_version(), *key), _adapter(kind)  # type: ignore[arg-type]
+    try:
+        with _open() as store:
+            text = store.get(name)
+        if text is not None:
+            return adapter.validate_json(text)
+    except TROUBLE:
+        with suppress(OSError):
+            shutil.rmtree(workspace("views"))
+    view = make()
+    with suppress(*TROUBLE), _open() as store:
+        store.set(name, adapter.dump_json(view).decode())
+    return view
+
+
+def _open() -> diskcache.Cache:
+    return diskcache.Cache(workspace("views"), timeout=1, disk=TextDisk, size_limit=SIZE_LIMIT)
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+@cache
+def _code_version() -> float:
+    """Changes with any upgrade or edit, so that no view outlives the code that made it."""
+    package = Path(__file__).parents[1]
+    folders = (package / "core", package / "pages")
+    return max(path.stat().st_mtime for folder in folders for path in folder.rglob("*.py"))

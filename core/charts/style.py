@@ -1,0 +1,35 @@
+"""Colours and wording that every chart shares. Each colour reads on white and on near-black."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import altair as alt
+
+BLUE, AMBER, GREEN, RED, VIOLET, GREY = (
+    "#4f6bed",
+    "#e8960c",
+    "#14a38b",
+    "#d6455d",
+    "#9a63d8",
+    "#8a93a5",
+)
+INK = "currentColor"
+"""Text and rules take the page's own text colour."""
+BLUE_RAMP = ["rgba(79, 107, 237, 0.10)", "rgba(63, 86, 214, 1)"]
+"""Low values fade into the background, whichever it is."""
+SPLIT_COLOURS = {"train": BLUE, "validation": AMBER, "test": GREEN, "quarantine": GREY}
+STATUS_COLOURS = {"PASS": GREEN, "FAIL": RED, "NOT_CHECKED": AMBER, "NOT_APPLICABLE": GREY}
+LABEL_WIDTH = 220
+
+
+def table(rows: Iterable[Mapping[str, Any]]) -> alt.InlineData:
+    """Chart data without pandas. Names from a dataset belong in values, never in keys."""
+    return alt.InlineData(values=[dict(row) for row in rows])
+
+
+def colour_by(field: str, colours: Mapping[str, str], title: str | None = None) -> alt.Color:
+    return alt.Color(
+        f"{field}:N",
+        scale=alt.Scale(domain=list(colours), range=list(colours.values())),
+        legend=alt.Legend(title=title, orient="top", labelLimit=LABEL_WIDTH),
+    )

@@ -1,0 +1,108 @@
+"""Headings, charts, tables and messages. Visitors get aliases in place of addresses and paths."""
+
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import streamlit as st
+
+from splitproof.cache.jobs import Command
+from splitproof.cache.views import remembered
+from splitproof.core.common.errors import InputError
+from splitproof.core.handover.aliases import aliased
+from splitproof.pages.parts.access import is_visitor
+from splitproof.pages.parts.text import plain
+
+if TYPE_CHECKING:
+    from altair import TopLevelMixin
+
+PAGES = Path(__file__).parents[1]
+
+
+def page_file(name: str) -> str:
+    """For `st.page_link` and `st.switch_page`."""
+    return str(PAGES / f"{name}.py")
+
+
+def heading(title: str, question: str) -> None:
+    with st.container(gap=None):
+        st.title(title, anchor=False)
+        st.caption(question)
+
+
+def section(title: str, explanation: str) -> None:
+    with st.container(gap=None):
+        st.subheader(title, anchor=False)
+        st.caption(explanation)
+
+
+def chart(make: Callable[[], "TopLevelMixin"], alt: str, *key: object, **options: Any) -> Any:
+    """Draws what `make` returns. With a `key`, which must name all that the chart depends on,
+    `make` runs once. `options` go to `st.vega_lite_chart`; use `widget_key` for its `key`."""
+
+    def specify() -> dict[str, Any]:
+        return make().to_dict(validate=False)
+
+    spec = remembered(dict, specify, alt, *key) if key else specify()
+    spec.pop("config", None)
+    if is_visitor():
+        spec = aliased(spec)
+    options.setdefault("width", "content" if {"facet", "hconcat"} & spec.keys() else "stretch")
+    key_of_widget = options.pop("widget_key", None)
+    return st.vega_lite_chart(spec=spec, alt=alt, key=key_of_widget, **options)
+
+
+def table(rows: Iterable[Mapping[str, Any]], **options: Any) -> Any:
+    """A sortable table. Cells are plain text. `options` go to `st.dataframe`."""
+    import pyarrow
+
+    listed = [dict(row) for row in rows]
+    frame = pyarrow.Table.from_pylist(aliased(listed) if is_visitor() else listed)
+    return st.dataframe(frame, **{"hide_index": True, "placeholder": "", **options})
+
+
+def figures(*entries: tuple[str, str, str]) -> None:
+    """A row of key figures, each a label, a value and a one-line explanation."""
+    for column, (label, value, explanation) in zip(st.columns(len(entries)), entries, strict=True):
+        column.metric(label, plain(value), help=explanation, border=True)
+
+
+def command(*commands: Command) -> None:
+    """The command line that repeats an action. It holds paths, so visitors do not get it."""
+    if is_visitor():
+        return
+    lines = [shlex.join(["splitproof", *(_short(word) for word in words)]) for words in commands]
+    with st.expander("Command that repeats this", icon=":material/terminal:", type="compact"):
+        st.code("\n".join(lines), language="bash", wrap_lines=True)
+
+
+def empty(title: str, advice: str, page: str | None = None, link: str = "") -> NoReturn:
+    """Says what to do next, with a link to the page for it, and ends this page."""
+    with st.container(border=True, horizontal_alignment="center"):
+        st.space("small")
+        st.subheader(title, anchor=False, text_alignment="center")
+        st.caption(advice, text_alignment="center")
+        if page and not (is_visitor() and page == "datasets"):
+            st.page_link(page_file(page), label=link, icon=":material/arrow_forward:")
+        st.space("small")
+    st.stop()
+
+
+def problem(error: Exception) -> bool:
+    """The error boundary: any error on a page becomes one sentence."""
+    if isinstance(error, InputError):
+        message = str(error)
+    elif isinstance(error, OSError) and not is_visitor():
+        message = f"{error.strerror or error} ({error.filename}). Fix that and reload the page."
+    else:
+        message = "Something went wrong on this page. The server's terminal has the details."
+    st.error(plain(message), icon=":material/error:")
+    return True
+
+
+def _short(word: object) -> str:
+    if isinstance(word, Path) and word.is_relative_to(Path.cwd()):
+        relative = str(word.relative_to(Path.cwd()))
+        return f"./{relative}" if relative.startswith("-") else relative
+    return str(word)

@@ -1,0 +1,31 @@
+"""Text that comes from data, made fit to show."""
+
+import re
+
+from splitproof.core.handover.aliases import alias_text
+from splitproof.pages.parts.access import is_visitor
+
+PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Emoji, icons and bare links are found after escapes are resolved, so these need breaking up.
+STILL_ACTIVE = re.compile(r":(?=\S)|@|www(?=\.)", re.IGNORECASE)
+WORD_JOINER = "\u2060"
+
+
+def shown(text: object) -> str:
+    """For places that do not render Markdown: select boxes, code, `st.text`."""
+    return alias_text(str(text)) if is_visitor() else str(text)
+
+
+def plain(text: object) -> str:
+    """For places that render Markdown: labels, captions, alerts, help and metrics."""
+    broken_up = STILL_ACTIVE.sub(rf"\g<0>{WORD_JOINER}", " ".join(shown(text).split()))
+    return PUNCTUATION.sub(r"\\\g<0>", broken_up)
+
+
+def words(name: str) -> str:
+    """One of our own identifiers, as the start of a sentence.
+
+    >>> words("NOT_CHECKED")
+    'Not checked'
+    """
+    return name.replace("_", " ").capitalize()

@@ -1,0 +1,58 @@
+import os
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from dashboard import serving
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 120_000
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        program = shutil.which("chromium") or playwright.chromium.executable_path
+        if not Path(program).exists():
+            reason = "Chromium is not installed: run `playwright install chromium`"
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        expect.set_options(timeout=PATIENCE_MS)
+        chromium = playwright.chromium.launch(executable_path=program)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    """A dashboard with a workspace and a working folder of its own."""
+    with serving(tmp_path_factory.mktemp("work"), tmp_path_factory.mktemp("home")) as running:
+        yield running
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a page in a browser session of its own. Any request beyond loopback fails the test."""
+    contexts, outside = [], []
+
+    def note(request):
+        parts = urlsplit(request.url)
+        if parts.scheme not in ("data", "blob") and parts.hostname != "127.0.0.1":
+            outside.append(request.url)
+
+    def open_page():
+        context = browser.new_context(viewport={"width": 1280, "height": 900})
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("request", note)
+        contexts.append(context)
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not outside
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

@@ -1,0 +1,81 @@
+import pickle
+import sqlite3
+from contextlib import closing
+
+import diskcache
+import pytest
+from diskcache.core import MODE_PICKLE
+
+from splitproof.cache.views import remembered
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPLITPROOF_HOME", str(tmp_path))
+    return tmp_path / "views"
+
+
+class Touch:
+    """Unpickling this creates a file, which shows that it was loaded."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return self.path.touch, ()
+
+
+def rewrite(folder, statement, *values):
+    with closing(sqlite3.connect(folder / "cache.db")) as database, database:
+        database.execute(statement, values)
+        return database.execute("SELECT key FROM Cache").fetchone()[0]
+
+
+def test_a_view_is_made_once_per_key(folder):
+    made = []
+
+    def make():
+        made.append(1)
+        return {"calls": len(made)}
+
+    assert [remembered(dict, make, key)["calls"] for key in "aab"] == [1, 1, 2]
+
+
+def test_a_planted_pickle_is_not_loaded(folder, tmp_path):
+    mark = tmp_path / "loaded"
+    remembered(dict, lambda: {"n": 1}, "key")
+    key = rewrite(
+        folder, "UPDATE Cache SET mode=?, value=?", MODE_PICKLE, pickle.dumps(Touch(mark))
+    )
+    with diskcache.Cache(folder) as stock:
+        stock.get(key)
+    assert mark.exists(), "the stock Disk should load it, or this test shows nothing"
+    mark.unlink()
+
+    assert remembered(dict, lambda: {"n": 2}, "key") == {"n": 2}
+    assert not mark.exists()
+
+
+def test_a_row_that_names_a_file_does_not_get_it_deleted(folder, tmp_path):
+    precious = tmp_path / "precious.csv"
+    precious.touch()
+    remembered(dict, dict, "key")
+    rewrite(folder, "UPDATE Cache SET filename=?, expire_time=1", str(precious))
+    remembered(dict, dict, "key")
+    assert precious.exists()
+
+
+@pytest.mark.parametrize("damage", ["database", "entry"])
+def test_a_corrupt_cache_is_rebuilt(folder, damage):
+    remembered(dict, lambda: {"n": 1}, "key")
+    if damage == "database":
+        (folder / "cache.db").write_bytes(b"not a database" * 100)
+    else:
+        rewrite(folder, "UPDATE Cache SET value='{'")
+    assert remembered(dict, lambda: {"n": 2}, "key") == {"n": 2}
+    assert remembered(dict, lambda: {"n": 3}, "key") == {"n": 2}
+
+
+def test_views_still_come_when_the_cache_cannot_be_written(folder):
+    folder.write_text("a file in the folder's place")
+    assert remembered(dict, lambda: {"n": 1}, "key") == {"n": 1}

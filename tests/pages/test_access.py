@@ -1,0 +1,101 @@
+"""The token gate, against a real server on loopback."""
+
+import socket
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import pytest
+from dashboard import serving
+from starlette.requests import HTTPConnection as Connection
+from typer.testing import CliRunner
+
+from splitproof.core.cli.main import build
+from splitproof.pages.parts import access
+
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
+}
+DOORS = {
+    "page": ("GET", "/", {}),
+    "deep link": ("GET", "/gates?run=x", {}),
+    "websocket": ("GET", "/_stcore/stream", UPGRADE),
+    "upload": ("PUT", "/_stcore/upload_file/session/file", {}),
+    "download": ("GET", "/media/file.zip", {}),
+    "health": ("GET", "/_stcore/health", {}),
+}
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("work"), tmp_path_factory.mktemp("home"), "--share") as up:
+        yield up
+
+
+def ask(server, method, path, headers=None, **more):
+    connection = HTTPConnection("127.0.0.1", server.port, timeout=60)
+    connection.request(method, path, headers=(headers or {}) | more)
+    response = connection.getresponse()
+    body = response.read() if response.status != 101 else b""
+    connection.close()
+    return response, body.decode(errors="replace")
+
+
+def cookie(server):
+    response, _ = ask(server, "GET", f"/?{urlsplit(server.visitor_link).query}")
+    return response.headers["set-cookie"].partition(";")[0]
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_nothing_answers_without_the_token(shared, door):
+    wrong = cookie(shared)[:-3] + "xyz"
+    for headers in ({}, {"Cookie": wrong}):
+        response, body = ask(shared, *DOORS[door], **headers)
+        assert response.status == 403
+        assert body == access.REFUSAL or door == "websocket"
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_the_cookie_opens_every_door(shared, door):
+    response, body = ask(shared, *DOORS[door], Cookie=cookie(shared))
+    assert body != access.REFUSAL
+    assert response.status == 101 or door != "websocket"
+
+
+def test_the_token_is_traded_for_a_cookie_and_leaves_the_address(shared):
+    response, _ = ask(shared, "GET", f"/gates?run=a&{urlsplit(shared.visitor_link).query}")
+    assert (response.status, response.headers["location"]) == (303, "/gates?run=a")
+    assert "HttpOnly" in response.headers["set-cookie"]
+    assert ask(shared, "GET", "/?token=wrong")[0].status == 403
+
+
+@pytest.mark.parametrize("door", ["page", "websocket", "download"])
+def test_another_host_name_or_origin_is_refused(shared, door):
+    token = cookie(shared)
+    assert ask(shared, *DOORS[door], Cookie=token, Host="other.invalid")[0].status == 400
+    assert ask(shared, *DOORS[door], Cookie=token, Origin="http://localhost:1")[0].status == 403
+
+
+@pytest.mark.parametrize(("address", "admitted"), [("127.0.0.1", True), ("192.0.2.1", False)])
+def test_with_no_token_set_only_loopback_is_admitted(address, admitted):
+    request = Connection({"type": "http", "headers": [], "server": (address, 8501)})
+    assert access._is_admitted(request) is admitted
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--data", "nowhere"], "is not a folder"), (["--address", "lab"], "not an IPv4 address")],
+)
+def test_bad_options_get_one_message(options, message):
+    result = CliRunner().invoke(build("ui"), ["ui", *options])
+    assert result.exit_code == 2
+    assert message in result.output
+
+
+def test_a_busy_port_gets_one_message():
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        result = CliRunner().invoke(build("ui"), ["ui", "--port", str(busy.getsockname()[1])])
+    assert result.exit_code == 2
+    assert "try another --port" in result.output

@@ -1,0 +1,102 @@
+"""Starting the dashboard on loopback and driving it in Chromium."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlencode
+
+IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
+WORD_JOINER = "\u2060"
+
+
+@dataclass(frozen=True)
+class Server:
+    pid: int
+    port: int
+    home: Path
+    folder: Path
+    """The working folder, and so a data root."""
+    owner_link: str
+    visitor_link: str | None
+
+    def url(self, page="", **query):
+        return f"http://127.0.0.1:{self.port}/{page}?{urlencode(query, doseq=True)}".rstrip("?")
+
+
+@contextmanager
+def serving(folder, home, *options):
+    """Runs `splitproof ui` in `folder`. Makes no request, so a test can make the first."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    line = [sys.executable, "-P", "-m", "splitproof.core.cli", "ui", "--port", port, *options]
+    log = Path(home) / f"server-{port}.log"
+    log.parent.mkdir(parents=True, exist_ok=True)
+    environment = os.environ | {"SPLITPROOF_HOME": str(home)}
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            list(map(str, line)), cwd=folder, env=environment, stdout=output, stderr=output
+        )
+    try:
+        while not _is_listening(port):
+            assert process.poll() is None, log.read_text()
+            time.sleep(0.1)
+        owner, visitor, *_ = [*re.findall(r"http://\S+", log.read_text()), None]
+        yield Server(process.pid, port, Path(home), Path(folder), owner, visitor)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _is_listening(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
+def settle(page):
+    """Waits until the page has drawn its title and no rerun is under way."""
+    page.locator("h1").first.wait_for()
+    page.wait_for_timeout(150)
+    page.locator(IDLE).wait_for()
+    page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')")
+
+
+def visit(page, url):
+    page.goto(url)
+    settle(page)
+
+
+def go_to(page, title):
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+    page.get_by_role("heading", name=title, exact=True, level=1).wait_for()
+    settle(page)
+
+
+def choose(page, label, option):
+    """Picks an option in a select box or a multiselect."""
+    box = page.get_by_role("combobox", name=label).first
+    box.click()
+    box.fill(option)
+    page.get_by_role("option", name=option).first.click()
+    page.keyboard.press("Escape")
+    settle(page)
+
+
+def text_of(page):
+    return page.locator("body").inner_text().replace(WORD_JOINER, "")
+
+
+def photograph(page, path):
+    """The whole page. Streamlit scrolls inside a box, so the window has to grow to hold it."""
+    size = page.viewport_size
+    height = page.get_by_test_id("stMain").evaluate("box => box.scrollHeight")
+    page.set_viewport_size({"width": size["width"], "height": max(height, size["height"])})
+    page.wait_for_timeout(700)
+    page.screenshot(path=path)
+    page.set_viewport_size(size)
