@@ -1,0 +1,142 @@
+"""Scores from counts. Each agrees with scikit-learn, and is None where it is undefined."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+Metrics = dict[str, float | None]
+
+TITLES = {
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "macro_f1": "Macro-F1",
+    "mcc": "MCC",
+    "roc_auc": "ROC-AUC",
+    "pr_auc": "PR-AUC",
+    "open_set_auroc": "Open-set AUROC",
+    "open_set_auprc": "Open-set AUPRC",
+    "fpr_at_95_tpr": "FPR at 95% TPR",
+}
+COUNTED = tuple(TITLES)[:6]
+CLOSED_SET = tuple(TITLES)[:8]
+BINARY_LABELS = ("benign", "attack")
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Row counts with the truth down and the prediction across, from codes below `classes`."""
+    cells = truth.astype(np.int64) * classes + predicted
+    return np.bincount(cells, minlength=classes * classes).reshape(classes, classes)
+
+
+def count_metrics(counts: np.ndarray, binary: bool = False) -> Metrics:
+    """The scores of a confusion matrix.
+
+    Precision, recall and F1 describe class 1 when `binary`, and otherwise are averages weighted
+    by class size. Macro-F1 averages over the classes in the truth.
+    """
+    counts = counts.astype(np.float64)
+    hits, actual, called = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)
+    rows, present = actual.sum(), actual > 0
+    if not rows:
+        return dict.fromkeys(COUNTED)
+    f1 = 2 * hits[present] / (actual + called)[present]
+    spread = np.sqrt((rows**2 - actual @ actual) * (rows**2 - called @ called))
+    mcc = ratio(hits.sum() * rows - actual @ called, spread) or 0.0
+    if binary:
+        detection = ratio(hits[1], called[1]), ratio(hits[1], actual[1])
+        overall_f1 = ratio(2 * hits[1], actual[1] + called[1])
+    else:
+        detection = ratio(actual @ (hits / np.maximum(called, 1)), rows), ratio(hits.sum(), rows)
+        overall_f1 = ratio(actual[present] @ f1, rows)
+    values = ratio(hits.sum(), rows), *detection, overall_f1, float(f1.mean())
+    return dict(zip(COUNTED, (*values, mcc if present.sum() > 1 else None), strict=True))
+
+
+def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float | None:
+    """For labels of any type."""
+    names, codes = np.unique(np.concatenate([truth, predicted]), return_inverse=True)
+    counts = confusion(codes[: len(truth)], codes[len(truth) :], len(names))
+    return count_metrics(counts)["macro_f1"]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """How many positives and negatives score at or above each distinct score, highest first."""
+
+    thresholds: np.ndarray
+    positives: np.ndarray
+    negatives: np.ndarray
+
+    @property
+    def has_both(self) -> bool:
+        return bool(len(self.thresholds) and self.positives[-1] and self.negatives[-1])
+
+    def roc_auc(self) -> float | None:
+        if not self.has_both:
+            return None
+        area = np.trapezoid(np.r_[0, self.positives], np.r_[0, self.negatives])
+        return float(area / self.positives[-1] / self.negatives[-1])
+
+    def pr_auc(self) -> float | None:
+        """Average precision, which unlike the trapezoid does not flatter tied scores."""
+        if not self.has_both:
+            return None
+        precision = self.positives / np.maximum(self.positives + self.negatives, 1)
+        return float((np.diff(self.positives, prepend=0) * precision).sum() / self.positives[-1])
+
+    def fpr_at_95_tpr(self) -> float | None:
+        if not self.has_both:
+            return None
+        first = np.argmax(self.positives * 100 >= self.positives[-1] * 95)
+        return float(self.negatives[first] / self.negatives[-1])
+
+
+class Ranking:
+    """Rows sorted by score once, so that the curve of any subset costs two running sums."""
+
+    def __init__(self, positive: np.ndarray, score: np.ndarray) -> None:
+        self._order = np.argsort(-score)
+        ranked = score[self._order]
+        self._ends = np.flatnonzero(ranked != np.r_[ranked[1:], np.nan])
+        self._thresholds = ranked[self._ends]
+        self._positive = positive.astype(bool)[self._order]
+
+    def curve(self, rows: np.ndarray | None = None) -> Curve:
+        positive, negative = self._positive, ~self._positive
+        if rows is not None:
+            kept = rows[self._order]
+            positive, negative = positive & kept, negative & kept
+        return Curve(self._thresholds, positive.cumsum()[self._ends], negative.cumsum()[self._ends])
+
+
+def ranking_metrics(truth: np.ndarray, probabilities: np.ndarray) -> Metrics:
+    """Each class against the rest, averaged over the classes in the truth."""
+    curves = [Ranking(truth == code, probabilities[:, code]).curve() for code in np.unique(truth)]
+    if len(curves) < 2:
+        return {"roc_auc": None, "pr_auc": None}
+    areas = np.array([(curve.roc_auc(), curve.pr_auc()) for curve in curves]).mean(axis=0)
+    return {"roc_auc": float(areas[0]), "pr_auc": float(areas[1])}
+
+
+def closed_set_metrics(
+    truth: np.ndarray, probabilities: np.ndarray, binary: bool = False
+) -> Metrics:
+    """The eight closed-set scores of a model that answers its most probable class."""
+    counts = confusion(truth, probabilities.argmax(axis=1), probabilities.shape[1])
+    if not binary:
+        return count_metrics(counts) | ranking_metrics(truth, probabilities)
+    curve = Ranking(truth, probabilities[:, 1]).curve()
+    return count_metrics(counts, True) | {"roc_auc": curve.roc_auc(), "pr_auc": curve.pr_auc()}
+
+
+def trivial_metrics(truth: np.ndarray, classes: int, answer: int, binary: bool = False) -> Metrics:
+    """What always giving the same answer scores."""
+    probabilities = np.zeros((len(truth), classes), dtype=np.float32)
+    probabilities[:, answer] = 1
+    return closed_set_metrics(truth, probabilities, binary)
