@@ -88,7 +88,7 @@ def _draw(captures: Sequence[Capture], rng: np.random.Generator) -> pl.DataFrame
     packets = rng.choice([5.5, 9.5, 13.5], rows, p=[0.1, 0.8, 0.1])
     flags = {flag: mark(flag) for flag in _FLAGS}
     protocols = {name: mark(name) for name in (*_PROTOCOLS, "ICMP")}
-    began = 8.29e7 + 9e5 * traits("ciciot clock", len(CLASSES))[kind]
+    began = 8.29e7 + 3e4 * traits("ciciot clock", len(CLASSES)).argsort()[kind]
     frame = pl.DataFrame(
         {
             "flow_duration": (packets / rate).round(6),
