@@ -3,8 +3,8 @@
 from typing import Literal
 
 from splitproof.core.common.record import Record
-
-Role = Literal["feature", "identifier", "label", "device", "time", "ignored"]
+from splitproof.core.datasets.options import ReadOptions
+from splitproof.core.datasets.profile import Concept, Role
 
 
 class Column(Record):
@@ -13,6 +13,8 @@ class Column(Record):
     role: Role
     """Candidates are the features. Copies of the label have the role `label`."""
     reason: str
+    junk_cells: int = 0
+    """Cells of a numeric column that hold something else. They are read as missing."""
 
 
 class SourceFile(Record):
@@ -22,6 +24,7 @@ class SourceFile(Record):
     rows: int
     malformed_rows: int = 0
     malformed_lines: tuple[int, ...] = ()
+    """The first hundred, counted from 1. Malformed rows are not among `rows`."""
 
 
 class ClassEntry(Record):
@@ -44,6 +47,18 @@ class DatasetCard(Record):
     default_holdouts: tuple[str, ...] = ()
     skipped: dict[str, str] = {}
     """Files that are not data, each with the reason."""
+    layout: str | None = None
+    label: str | None = None
+    """The column that gives the class, or `@path`, `@file` or `@folder`. So too for `device`."""
+    device: str | None = None
+    time: str | None = None
+    """Other columns with the role `time` are only kept out of the features."""
+    notes: tuple[str, ...] = ()
+    """What a user should know about how the files were read."""
+    captures: str | None = None
+    concepts: dict[str, Concept] = {}
+    options: ReadOptions = ReadOptions()
+    """These repeat the reading on any machine, whatever profiles its workspace holds."""
 
     def names(self, *roles: Role) -> list[str]:
         return [column.name for column in self.columns if column.role in roles]

@@ -1,0 +1,198 @@
+"""From converted files to a dataset: its card, its tags and its vendors."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from splitproof.core.census.conversion import Conversion
+from splitproof.core.census.store import Stored
+from splitproof.core.census.survey import choose_label, observe, scan
+from splitproof.core.census.tagging import Tagged, Tagger, pieces, too_many_classes
+from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.parallel import each
+from splitproof.core.common.progress import Progress
+from splitproof.core.datasets import hints
+from splitproof.core.datasets.card import ClassEntry, DatasetCard, SourceFile
+from splitproof.core.datasets.catalog import is_built_in
+from splitproof.core.datasets.devices import UNKNOWN, one_spelling, registry_vendors
+from splitproof.core.datasets.limits import MAX_CLASSES
+from splitproof.core.datasets.names import first_present
+from splitproof.core.datasets.options import NONE, ReadOptions
+from splitproof.core.datasets.reading_plan import ReadingPlan
+from splitproof.core.datasets.roles import Evidence, Verdict, by_name, describe
+from splitproof.core.datasets.sources import Listing
+from splitproof.core.datasets.taxonomy import Taxonomy
+from splitproof.core.datasets.times import Clock, is_day_first, numeric_dates, ticks_per_second
+
+
+@dataclass(frozen=True)
+class Assembled:
+    card: DatasetCard
+    parts: list[tuple[Stored, Stored]]
+    """Values and tags."""
+    vendors: dict[str, str]
+
+
+def assemble(
+    found: Listing,
+    plan: ReadingPlan,
+    conversion: Conversion,
+    options: ReadOptions,
+    folder: Path,
+    progress: Progress,
+) -> Assembled:
+    every_piece = list(pieces(conversion))
+    parts = [piece.values.path(folder) for piece in every_piece]
+    if not parts:
+        raise InputError(f"{found.name} has a header but no well-formed rows.")
+    profile, decided = plan.profile, dict(plan.decided)
+    label = plan.label or _label_from_values(plan, parts, options, decided)
+    time = plan.time or _time_from_values(plan, conversion, options, decided)
+    clock = _clock(time, parts, plan, options) if time else Clock()
+    taxonomy = Taxonomy(profile, options)
+    tagger = Tagger(plan, taxonomy, parts, label)
+    unexplained = [n for n in plan.files.columns if n not in decided and not by_name(n, profile)]
+    tagged = each(
+        lambda piece: tagger.tag(piece, time, clock, unexplained),
+        every_piece,
+        "Labelling",
+        progress,
+    )
+    names = set().union(*(one.classes for one in tagged))
+    if len(names) > MAX_CLASSES:
+        raise too_many_classes(label)
+    classes = taxonomy.entries(names)
+    rows = sum(piece.values.rows for piece in every_piece)
+    observed = observe([one.glimpse for one in tagged], unexplained, rows)
+    evidence = Evidence(
+        profile, decided, plan.files.partial, conversion.tallies, conversion.text, observed
+    )
+    sources = _sources(conversion)
+    card = DatasetCard(
+        name=found.name,
+        profile=profile.name if plan.original else None,
+        layout=plan.layout,
+        synthetic=found.synthetic,
+        columns=tuple(describe(name, evidence) for name in plan.files.columns),
+        sources=sources,
+        classes=classes,
+        default_holdouts=_holdouts(profile.holdouts, classes),
+        skipped=dict(sorted(found.skipped.items())),
+        label=label,
+        device=plan.device,
+        time=time,
+        notes=tuple(_notes(plan, sources, classes, options) if label else ()),
+        captures=profile.captures,
+        concepts=profile.concepts,
+        options=_portable(options, plan),
+    )
+    stored = [(piece.values, one.tags) for piece, one in zip(every_piece, tagged, strict=True)]
+    return Assembled(card, stored, _vendors(tagged, tagger.devices["device"].unique(), options))
+
+
+def _label_from_values(
+    plan: ReadingPlan, parts: list[Path], options: ReadOptions, decided: dict[str, Verdict]
+) -> str | None:
+    free = [name for name in plan.files.columns if name not in decided]
+    given = [name for name, (role, _) in decided.items() if role == "label"]
+    label, *copies = choose_label(parts, free, given) or [""]
+    if not label or options.label == NONE:
+        return None
+    decided |= {name: ("label", f"Its name and values follow {label!r}.") for name in copies}
+    decided[label] = "label", f"The label, since {'you chose it' if given else 'its name says so'}."
+    return label
+
+
+def _time_from_values(
+    plan: ReadingPlan, conversion: Conversion, options: ReadOptions, decided: dict[str, Verdict]
+) -> str | None:
+    if options.time == NONE:
+        return None
+    listed = {name: by_name(name, plan.profile) for name in plan.files.columns}
+    free = [n for n, role in listed.items() if n not in decided and (not role or role[0] == "time")]
+    given = sorted(name for name, (role, _) in decided.items() if role == "time")
+    looks = {name: hints.look_of(conversion.tallies[name].values) for name in free}
+    usable = [name for name in free if name not in conversion.text or looks[name] == "dates"]
+    dated = sorted(name for name in free if looks[name] == "dates")
+    time = first_present([*given, *hints.TIME_NAMES, *dated], given or usable)
+    if time and not given:
+        decided[time] = "time", "The time, since its name or its values say so."
+    return time
+
+
+def _clock(time: str, parts: list[Path], plan: ReadingPlan, options: ReadOptions) -> Clock:
+    column, profile = pl.col(time), plan.profile
+    if scan(parts).collect_schema()[time] != pl.String:
+        typical = scan(parts).select(column.filter(column.is_finite()).median()).collect().item()
+        return Clock(per_second=ticks_per_second(typical or 0))
+    day_first = profile.day_first if options.day_first is None else options.day_first
+    if day_first is None:
+        cells = (scan([part]).select(column).collect().to_series() for part in parts)
+        day_first = is_day_first(set().union(*map(numeric_dates, cells)), time)
+    return Clock(day_first=day_first, office_hours=profile.office_hours)
+
+
+def _sources(conversion: Conversion) -> tuple[SourceFile, ...]:
+    return tuple(
+        SourceFile(
+            path=head.origin.name,
+            sha256=result.digests[head.origin.path],
+            rows=count.rows,
+            malformed_rows=count.malformed,
+            malformed_lines=tuple(count.first_malformed),
+        )
+        for heads, result in conversion.packs
+        for head, count in zip(heads, result.counts, strict=True)
+    )
+
+
+def _holdouts(usual: tuple[str, ...], classes: tuple[ClassEntry, ...]) -> tuple[str, ...]:
+    """Those that occur, unless no known attack would be left."""
+    attacks = {entry.name for entry in classes if entry.resolved and not entry.benign}
+    return tuple(name for name in usual if name in attacks) if attacks - set(usual) else ()
+
+
+def _notes(
+    plan: ReadingPlan,
+    sources: tuple[SourceFile, ...],
+    classes: tuple[ClassEntry, ...],
+    options: ReadOptions,
+) -> list[str]:
+    notes = []
+    if unknown := [entry.name for entry in classes if not entry.resolved]:
+        notes.append(f"Rows are quarantined where the label is unknown: {listing(unknown)}.")
+    benign = [entry.name for entry in classes if entry.benign]
+    if not benign:
+        notes.append("No class is benign. If one is, name it with --benign.")
+    elif benign[0] in ("0", "false") and not options.benign and not plan.profile.classes:
+        notes.append(f"The class {benign[0]!r} is taken as benign. If it is not, use --benign.")
+    partial = first_present(plan.profile.device, list(plan.files.partial))
+    if partial and not plan.device:
+        notes.append(f"There is no device, since some files lack the column {partial!r}.")
+    contents = Counter((s.sha256, s.rows) for s in sources if s.rows and ".zip/" not in s.path)
+    if copies := [source.path for source in sources if contents[source.sha256, source.rows] > 1]:
+        notes.append(f"Some files are exact copies of one another: {listing(copies)}.")
+    return notes
+
+
+def _portable(options: ReadOptions, plan: ReadingPlan) -> ReadOptions:
+    profile = plan.original
+    if profile is None:
+        return options.model_copy(update={"profile": NONE})
+    is_shipped = is_built_in(profile.name) and options.profile in (None, profile.name)
+    definition = None if is_shipped and not options.definition else profile
+    return options.model_copy(update={"profile": profile.name, "definition": definition})
+
+
+def _vendors(tagged: list[Tagged], devices: pl.Series, options: ReadOptions) -> dict[str, str]:
+    seen: Counter[tuple[str, str]] = Counter()
+    for one in tagged:
+        seen.update(one.vendors)
+    # Later entries win, so each device ends with the vendor that most of its rows name.
+    ranked = sorted(seen, key=lambda pair: (seen[pair], pair))
+    named = {device: vendor for device, vendor in ranked if vendor.lower() not in UNKNOWN}
+    if options.oui:
+        return one_spelling(named | registry_vendors(devices, Path(options.oui).expanduser()))
+    return one_spelling(named | registry_vendors(devices.filter(~devices.is_in(list(named))), None))

@@ -1,0 +1,133 @@
+"""The cache of converted data. Anything in it may vanish or be damaged, and is then made again."""
+
+import hashlib
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from splitproof.core import datasets
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.files import atomic_file, file_sha256, fingerprint
+from splitproof.core.datasets.staging import keep
+
+Stamp = list[int]
+READING_MODULES = ("store", "conversion", "survey", "tagging", "assembly", "loading")
+SETTLED_NANOSECONDS = 20_000_000
+ABANDONED_SECONDS = 3600
+
+
+@cache
+def engine_version() -> str:
+    """Changes with the code that reads, so nothing in the cache is ever stale."""
+    files = sorted(Path(datasets.__file__).parent.glob("*.py"))
+    files += [Path(__file__).with_name(f"{name}.py") for name in READING_MODULES]
+    return fingerprint([file_sha256(file) for file in files], pl.__version__)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A Parquet file in the cache, named by its SHA-256."""
+
+    sha256: str
+    size: int
+    modified: int
+    rows: int
+
+    @classmethod
+    def write(cls, frame: pl.DataFrame, folder: Path) -> Self:
+        def write(path: Path) -> None:
+            frame.write_parquet(
+                path, compression="snappy", statistics=False, row_group_size=frame.height
+            )
+
+        path = keep(write, ".parquet", folder)
+        status = path.stat()
+        return cls(path.stem, status.st_size, status.st_mtime_ns, frame.height)
+
+    def path(self, folder: Path) -> Path:
+        return folder / f"{self.sha256}.parquet"
+
+    def is_whole(self, folder: Path) -> bool:
+        try:
+            status = self.path(folder).stat()
+        except FileNotFoundError:
+            return False
+        is_untouched = (status.st_size, status.st_mtime_ns) == (self.size, self.modified)
+        return is_untouched or file_sha256(self.path(folder)) == self.sha256
+
+
+def save_note(path: Path, note: Any) -> None:
+    body = json.dumps(note).encode()
+    with atomic_file(path) as draft:
+        draft.write_bytes(hashlib.sha256(body).hexdigest().encode() + body)
+
+
+def load_note(path: Path) -> Any:
+    """None if the note is absent or damaged."""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        return None
+    digest, body = content[:64], content[64:]
+    return json.loads(body) if hashlib.sha256(body).hexdigest().encode() == digest else None
+
+
+def sweep(folder: Path) -> None:
+    """Removes the drafts that killed processes left behind."""
+    for draft in folder.glob(".*.partial*"):
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime > ABANDONED_SECONDS:
+                draft.unlink()
+
+
+def stamp(path: Path) -> Stamp:
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def check_unchanged(path: Path, before: Stamp) -> None:
+    if not path.exists() or stamp(path) != before:
+        raise InputError(f"{path} changed while it was being read: try again once it is complete.")
+
+
+class Hashes:
+    """The SHA-256 of source files, remembered for as long as a file is untouched."""
+
+    def __init__(self, paths: Iterable[Path], folder: Path) -> None:
+        self._folder, self._now = folder, time.time_ns()
+        self.stamps = {path: stamp(path) for path in paths}
+        self.known: dict[Path, str] = {}
+        notes = {parent: self._load(parent) for parent in {path.parent for path in self.stamps}}
+        for path, current in self.stamps.items():
+            before, digest = notes[path.parent].get(path.name, (None, None))
+            if before == current:
+                self.known[path] = digest
+
+    def learn(self, digests: dict[Path, str]) -> None:
+        news: dict[Path, dict[str, Any]] = defaultdict(dict)
+        for path, digest in digests.items():
+            if path not in self.known and self._has_settled(path):
+                news[path.parent][path.name] = self.stamps[path], digest
+        self.known |= digests
+        for parent, entries in news.items():
+            save_note(self._note(parent), self._load(parent) | entries)
+
+    def _has_settled(self, path: Path) -> bool:
+        """A file written within one tick of the disk's clock could change again unseen."""
+        changed = self.stamps[path][2]
+        is_coarse = changed % 10_000_000 == 0
+        return self._now - changed > SETTLED_NANOSECONDS * (100 if is_coarse else 1)
+
+    def _note(self, parent: Path) -> Path:
+        return self._folder / f"{fingerprint(str(parent))}.hashes"
+
+    def _load(self, parent: Path) -> dict[str, Any]:
+        return load_note(self._note(parent)) or {}

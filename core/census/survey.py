@@ -1,0 +1,129 @@
+"""What only the rows can say about roles: which column is the label, and which give it away."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from splitproof.core.datasets import hints
+from splitproof.core.datasets.limits import MAX_CLASSES
+from splitproof.core.datasets.names import snake
+from splitproof.core.datasets.roles import Verdict
+from splitproof.core.datasets.taxonomy import class_name
+
+ROWS_TO_JUDGE = 20
+ROWS_TRIED_FIRST = 500
+EPOCH_SECONDS = (9.4e8, 2.2e9)
+"""About the years 2000 to 2040."""
+LONGEST_CAPTURE = 0.15
+"""As a share of the time since 1970: about eight years."""
+
+
+def scan(parts: Sequence[Path]) -> pl.LazyFrame:
+    return pl.scan_parquet(list(parts), glob=False, hive_partitioning=False)
+
+
+def spelled(name: str) -> pl.Expr:
+    return pl.col(name).cast(pl.String)
+
+
+def choose_label(parts: Sequence[Path], free: Sequence[str], given: Sequence[str]) -> list[str]:
+    """The label first, then the columns with vague names that agree with it.
+
+    A column that divides the best-named label further wins: `type` over a 0/1 `label`.
+    """
+    order = (*hints.LABEL_NAMES, *hints.VAGUE_LABEL_NAMES)
+    clear = list(given) or [name for name in free if hints.is_label_name(name)]
+    vague = [] if given else [name for name in free if snake(name) in hints.VAGUE_LABEL_NAMES]
+    names = sorted(clear, key=lambda n: (order.index(snake(n)) if snake(n) in order else 99, n))
+    names += sorted(vague, key=lambda name: (order.index(snake(name)), name))
+    if len(names) < 2:
+        return names
+    sizes = scan(parts).select(pl.col(names).n_unique()).collect().row(0, named=True)
+    names = [name for name in names if 1 < sizes[name] <= MAX_CLASSES] or names[:1]
+    combinations = scan(parts).select(map(spelled, names)).unique().collect()
+    values = {name: [cell and class_name(cell) for cell in combinations[name]] for name in names}
+
+    def determines(fine: str, coarse: str) -> bool:
+        pairs = set(zip(values[fine], values[coarse], strict=True))
+        return len(pairs) == len(set(values[fine]))
+
+    finer = [name for name in names[1:] if determines(name, names[0])]
+    whole = [name for name in finer if None not in values[name]]
+    label = max([names[0], *whole], key=lambda name: len(set(values[name])))
+    coarser = [name for name in names if determines(label, name)]
+    return list(dict.fromkeys([label, *finer, *coarser]))
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """One part's share of the evidence about columns that no name explains."""
+
+    ranges: dict[str, tuple[Any, Any, bool]]
+    """Least and greatest, and whether every cell is a different whole number."""
+    by_class: dict[str, dict[str, object]]
+    """For the columns that have one value per class: that value."""
+
+
+def glimpse(values: pl.DataFrame, classes: pl.Series) -> Glimpse:
+    # Most columns vary within a class in the first rows already, which spares a full pass.
+    steady = _one_value_per_class(values.head(ROWS_TRIED_FIRST), classes.head(ROWS_TRIED_FIRST))
+    ranges = {}
+    for cells in values:
+        if cells.dtype == pl.Float64 and (least := cells.min()) is not None:
+            head = cells.head(ROWS_TRIED_FIRST)
+            counts = _is_counter(head) and _is_counter(cells)
+            ranges[cells.name] = (least, cells.max(), counts)
+    return Glimpse(ranges, _one_value_per_class(values.select(list(steady)), classes))
+
+
+def _is_counter(cells: pl.Series) -> bool:
+    return not cells.has_nulls() and cells.n_unique() == len(cells) and (cells % 1 == 0).all()
+
+
+def _one_value_per_class(values: pl.DataFrame, classes: pl.Series) -> dict[str, dict[str, object]]:
+    if not values.width:
+        return {}
+    firsts = classes.arg_unique()
+    leaders = classes.replace_strict(classes[firsts], firsts, return_dtype=pl.UInt32)
+    expected = values[leaders]
+    return {
+        cells.name: dict(zip(classes[firsts], cells[firsts].cast(pl.String), strict=True))
+        for cells in values
+        if cells.eq_missing(expected[cells.name]).all()
+    }
+
+
+def observe(glimpses: Sequence[Glimpse], names: Sequence[str], rows: int) -> dict[str, Verdict]:
+    verdicts: dict[str, Verdict] = {}
+    for name in names if rows >= ROWS_TO_JUDGE else ():
+        ranges = [one.ranges[name] for one in glimpses if name in one.ranges]
+        if _copies_label([one.by_class.get(name) for one in glimpses], rows):
+            verdicts[name] = "label", "It has one value per class, so it copies the label."
+        elif ranges:
+            least, greatest = min(one[0] for one in ranges), max(one[1] for one in ranges)
+            is_counter = len(ranges) == len(glimpses) and all(one[2] for one in ranges)
+            fills_range = greatest - least + 1 == rows
+            if _is_epoch(least, greatest):
+                verdicts[name] = "time", "Its values look like times since 1970."
+            elif is_counter and fills_range and least in (0, 1):
+                verdicts[name] = "identifier", "It numbers the rows."
+    return verdicts
+
+
+def _copies_label(found: list[dict[str, object] | None], rows: int) -> bool:
+    if None in found:
+        return False
+    pairs = {pair for one in found for pair in (one or {}).items()}
+    is_function = len(pairs) == len({name for name, _ in pairs})
+    # A column that only some classes fill says nothing by its value.
+    varies = len({value for _, value in pairs} - {None, "NaN"}) > 1
+    return is_function and varies and rows >= 3 * len(pairs)
+
+
+def _is_epoch(least: float, greatest: float) -> bool:
+    earliest, latest = EPOCH_SECONDS
+    is_recent = any(earliest * u <= least < greatest <= latest * u for u in (1, 1e3, 1e6, 1e9))
+    return is_recent and greatest - least < LONGEST_CAPTURE * greatest

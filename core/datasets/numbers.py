@@ -1,0 +1,85 @@
+"""Cells as numbers, however a spreadsheet or a capture tool spelled them."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+import polars as pl
+
+from splitproof.core.common.errors import InputError
+
+Decimal = Literal[".", ",", "unknown", "mixed"]
+"""A file's decimal mark. `unknown`: its first rows show none. `mixed`: they show both."""
+
+MISSING = ("", "-", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "<NA>")
+NO_NUMBER = ("none", "None", "NONE")
+"""Missing among numbers, but possibly a category among words."""
+
+_EXPONENT = r"([eE][+-]?[0-9]+)?"
+_POINT = rf"^[+-]?([0-9]*|[1-9][0-9]{{0,2}}([, ][0-9]{{3}})+)(\.[0-9]+)?{_EXPONENT}$"
+_COMMA = rf"^[+-]?([0-9]+|[1-9][0-9]{{0,2}}([. ][0-9]{{3}})+)(,[0-9]+)?{_EXPONENT}$"
+_EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_ADDRESS = r"^[0-9]{1,3}(\.[0-9]{1,3}){3}$"
+_SPELLED = {"true": "1", "false": "0", "∞": "inf", "-∞": "-inf"}
+_NUMBER = re.compile(r"[+-]?([.,]?\d[\d.,\s]*(e[+-]?\d+)?|inf(inity)?|nan|0x[\da-f]+)", re.I)
+
+
+def looks_numeric(cell: str) -> bool:
+    """Loosely: enough to tell a row of data from a row of names."""
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def is_number(cell: str) -> bool:
+    return (looks_numeric(cell) and cell.count(".") < 2) or cell.lower() in _SPELLED
+
+
+def decimal_mark(cells: Iterable[str]) -> Decimal:
+    """What the cells that can be read in one way only say about the others."""
+    marks: set[Decimal] = set()
+    for cell in {cell.strip() for cell in cells if "," in cell or "." in cell}:
+        is_point, is_comma = bool(re.match(_POINT, cell)), bool(re.match(_COMMA, cell))
+        if is_point != is_comma and not re.match(_ADDRESS, cell):
+            marks.add("." if is_point else ",")
+    return "mixed" if len(marks) > 1 else marks.pop() if marks else "unknown"
+
+
+def to_numbers(cells: pl.Series, decimal: Decimal, place: str) -> pl.Series:
+    """Trimmed text as Float64, with null for a cell that is not a number."""
+    if decimal in (".", "unknown"):
+        numbers = cells.cast(pl.Float64, strict=False)
+    else:
+        plain = cells.str.replace(",", ".", literal=True) if decimal == "," else cells
+        doubtful = cells.str.contains(".", literal=True)
+        numbers = plain.cast(pl.Float64, strict=False).set(doubtful.fill_null(False), None)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+    rest = cells.filter(numbers.is_null()).drop_nulls().unique()
+    rest = rest.filter(rest.str.contains(r"(?i)^([\d\s.,+\-e∞]+|0x[\da-f]+|true|false)$"))
+    if rest.is_empty():
+        return numbers
+    found = _unusual(rest, decimal, place)
+    return numbers.fill_null(
+        cells.replace_strict(rest, found, default=None, return_dtype=pl.Float64)
+    )
+
+
+def _unusual(cells: pl.Series, decimal: Decimal, place: str) -> pl.Series:
+    cells = cells.str.normalize("NFKC").str.to_lowercase().replace(_SPELLED)
+    unclear = cells.filter(cells.str.contains(_EITHER))
+    if decimal in ("unknown", "mixed") and len(unclear):
+        raise InputError(
+            f"In {place}, {unclear.min()!r} could have a decimal mark or a thousands mark: "
+            "say which is the decimal mark with `--decimal .` or `--decimal ,`."
+        )
+    cell = pl.first()
+    is_comma = cell.str.contains(_COMMA) & ~cell.str.contains(_ADDRESS) & (decimal != ".")
+    is_point = cell.str.contains(_POINT) | cell.is_in(["inf", "-inf"])
+    spelled = (
+        pl.when(is_comma)
+        .then(cell.str.replace_all("[. ]", "").str.replace(",", "."))
+        .when(is_point)
+        .then(cell.str.replace_all("[, ]", ""))
+    )
+    hexadecimal = cell.str.extract("^0x([0-9a-f]{1,13})$").str.to_integer(base=16, strict=False)
+    number = pl.coalesce(spelled.cast(pl.Float64, strict=False), hexadecimal.cast(pl.Float64))
+    return cells.to_frame().select(number).to_series()

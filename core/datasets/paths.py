@@ -1,0 +1,59 @@
+"""Classes and devices that a dataset gives only in its file and folder names."""
+
+import re
+
+from splitproof.core.datasets.names import squash
+from splitproof.core.datasets.profile import Profile
+from splitproof.core.datasets.sources import Source
+from splitproof.core.datasets.taxonomy import Taxonomy
+
+PATH, FILE, FOLDER = "@path", "@file", "@folder"
+FROM_PATH = (PATH, FILE, FOLDER)
+_ENDINGS = re.compile(
+    r"(\.(csv|tsv|txt|parquet|pq|xlsx?|gz|zip|log|labeled|pcap(_flow)?))+$", re.IGNORECASE
+)
+_NOT_A_DEVICE = re.compile(
+    r"(train|test|val|valid|validation|eval|data|part|fold|split|csv|bro|zeek|conn|benign)"
+    r"(ing)?(set|data)?\d*|(gafgyt|mirai|bashlite)(attacks)?"
+)
+
+
+def _steps(source: Source) -> list[str]:
+    return [_ENDINGS.sub("", step) for step in source.steps]
+
+
+def _plain_step(source: Source, origin: str) -> str | None:
+    steps = _steps(source)
+    return steps[-1] if origin == FILE else steps[-2] if len(steps) > 1 else None
+
+
+def label_in_path(source: Source, origin: str, profile: Profile, taxonomy: Taxonomy) -> str | None:
+    if origin != PATH:
+        return _plain_step(source, origin)
+    noise = re.compile(profile.path_noise, re.IGNORECASE)
+    *folders, file = (noise.sub("", step) for step in _steps(source))
+    folder = folders[-1] if folders else ""
+    for spelling in (f"{folder} {file}", file, folder):
+        if known := taxonomy.known(spelling) or taxonomy.known(re.sub(r"[\W\d_]+$", "", spelling)):
+            return known
+    return re.sub(r"[\W\d_]+$", "", file) or file
+
+
+def device_in_path(source: Source, origin: str, profile: Profile, *, is_zeek: bool) -> str | None:
+    """None unless the path is known to name a device: a made-up one would pass the gates."""
+    if origin != PATH:
+        return _plain_step(source, origin)
+    steps = _steps(source)
+    for step in reversed(steps):
+        if profile.device_pattern and (found := re.search(profile.device_pattern, step)):
+            name = found[found.lastindex or 0]
+            return profile.device_names.get(name, name)
+        for name in profile.device_names.values():
+            if squash(name) in squash(step):
+                return name
+    inside = steps[len(source.above) :]
+    # A Zeek log is one capture. Elsewhere, only a folder can stand for a device.
+    named = inside if is_zeek else inside[:-1] if profile.device_names else []
+    return next(
+        (step for step in reversed(named) if not _NOT_A_DEVICE.fullmatch(squash(step))), None
+    )

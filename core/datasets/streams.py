@@ -1,0 +1,104 @@
+"""Any text source as blocks of whole UTF-8 lines, whatever its packing and encoding."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+from splitproof.core.common.errors import InputError
+from splitproof.core.datasets import limits
+from splitproof.core.datasets.sources import Source
+
+BLOCK_BYTES = 16 * 2**20
+LINES_IN_A_CELL = 200
+_UNDECODED = re.compile("[\udc80-\udcff]+")
+
+
+@contextmanager
+def open_bytes(source: Source) -> Iterator[Any]:
+    try:
+        with ExitStack() as stack:
+            stream: Any = stack.enter_context(source.path.open("rb"))
+            if source.member:
+                archive = stack.enter_context(zipfile.ZipFile(stream))
+                stream = stack.enter_context(archive.open(source.member))
+            if stream.peek(2)[:2] == b"\x1f\x8b":
+                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+            yield stream
+    except (
+        zipfile.BadZipFile,
+        gzip.BadGzipFile,
+        zlib.error,
+        EOFError,
+        NotImplementedError,
+    ) as error:
+        raise InputError(f"{source.name} cannot be unpacked ({error}): fetch it again.") from None
+
+
+def text_blocks(source: Source, encoding: str | None, size: int = 0) -> Iterator[bytes]:
+    """Blocks of about `size` bytes, each ending in a line feed."""
+    size = size or BLOCK_BYTES
+    with open_bytes(source) as stream:
+        start = stream.peek(4096)[:4096]
+        codec = encoding or json.detect_encoding(start)
+        is_utf8 = not encoding and codec.startswith("utf-8")
+        # Bytes that are UTF-8 already skip two copies.
+        if not is_utf8 or b"\n" not in start:
+            errors = "surrogateescape" if is_utf8 else "strict"
+            stream = io.TextIOWrapper(stream, encoding=codec, errors=errors)
+        unpacked, packed = 0, source.path.stat().st_size
+        try:
+            while block := _whole_lines(stream, size, source.name):
+                unpacked += len(block)
+                limits.check_unpacked(source.name, unpacked, packed)
+                yield _as_utf8(block, source.name)
+        except UnicodeError:
+            raise InputError(
+                f"{source.name} is not {codec} text: name its encoding with --encoding."
+            ) from None
+
+
+def _whole_lines(stream: IO[Any], size: int, name: str) -> bytes:
+    def encoded(piece: str | bytes) -> bytes:
+        return piece if isinstance(piece, bytes) else piece.encode(errors="surrogateescape")
+
+    pieces = [encoded(stream.read(size))]
+    is_open = b'"' in pieces[0] and pieces[0].count(b'"') % 2 == 1
+    for _ in range(LINES_IN_A_CELL):
+        line = encoded(stream.readline(limits.MAX_LINE_BYTES))
+        if len(line) >= limits.MAX_LINE_BYTES:
+            raise InputError(
+                f"{name} has a line of more than {limits.MAX_LINE_BYTES // 2**20} MB, the limit."
+            )
+        pieces.append(line)
+        is_open ^= line.count(b'"') % 2 == 1
+        if not (is_open and line):
+            break
+    return b"".join(pieces)
+
+
+def _as_utf8(block: bytes, name: str) -> bytes:
+    if not block.isascii():
+        block = block.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+        text = block.decode(errors="surrogateescape")
+        block = _UNDECODED.sub(lambda run: _as_windows(run, name), text).encode()
+    if b"\r" in block:
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return block if block.endswith(b"\n") else block + b"\n"
+
+
+def _as_windows(run: re.Match[str], name: str) -> str:
+    """Stray bytes are Western Windows text. A guess per file could make one device two."""
+    raw = run[0].encode(errors="surrogateescape")
+    if len(raw) > 3:
+        raise InputError(
+            f"{name} is neither UTF-8 nor Western Windows text: name its encoding with "
+            "--encoding, such as cp1251, gbk or shift_jis."
+        )
+    return raw.decode("cp1252", errors="replace")

@@ -1,0 +1,83 @@
+"""A column of times as seconds since 1970."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from splitproof.core.common.errors import InputError
+
+_NUMERIC_DATE = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})\b"
+_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y")
+_CLOCKS = (" %H:%M:%S%.f", " %I:%M:%S%.f %p", " %H:%M", " %I:%M %p", " %H:%M:%S%.f%#z", "")
+_FORMATS = [date + clock for date in _DATES for clock in _CLOCKS]
+_FORMATS_TRIED = 8
+START_OF_WORK = 8
+
+
+@dataclass(frozen=True)
+class Clock:
+    per_second: float = 1.0
+    day_first: bool = True
+    office_hours: bool = False
+
+
+def numeric_dates(cells: pl.Series) -> set[str]:
+    """The distinct dates that do not say which of their numbers is the day."""
+    starts = cells.str.slice(0, 11).unique()
+    return set(starts.str.extract(_NUMERIC_DATE, 0).drop_nulls())
+
+
+def is_day_first(dates: Iterable[str], column: str) -> bool:
+    parts = pl.Series(sorted(dates), dtype=pl.String).str.extract_groups(_NUMERIC_DATE)
+    pairs = [(int(first), int(second)) for first, second, _ in parts.struct.unnest().rows()]
+    day_first, month_first = (any(pair[side] > 12 for pair in pairs) for side in (0, 1))
+    if day_first == month_first and len(set(pairs)) > 1:
+        raise InputError(
+            f"Dates such as {min(dates)!r} in column {column!r} could start with the day or the "
+            "month: say which with --day-first or --month-first."
+        )
+    return not month_first
+
+
+def ticks_per_second(typical: float) -> float:
+    """Clocks count from 1970 in seconds or in thousandths of them; size tells which."""
+    return next((unit for unit in (1e9, 1e6, 1e3) if typical >= 1e8 * unit), 1.0)
+
+
+def to_seconds(cells: pl.Series, clock: Clock) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.set(~cells.is_finite().fill_null(False), None) / clock.per_second
+    year_first = "${3}-${2}-${1}" if clock.day_first else "${3}-${1}-${2}"
+    text = cells.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r"\s*(Z|UTC)$", "")
+    is_numeric_date = text.str.contains(_NUMERIC_DATE)
+    if is_numeric_date.any():
+        text = text.str.replace(_NUMERIC_DATE, year_first)
+        text = text.zip_with(~is_numeric_date, text.str.replace(r"^(\d\d)-", "20$1-"))
+    seconds = _parse(text)
+    if clock.office_hours:
+        is_bare = is_numeric_date & ~text.str.contains("(?i)[ap]m$")
+        is_afternoon = is_bare & (seconds % 86_400).is_between(3600, START_OF_WORK * 3600, "left")
+        seconds += is_afternoon.fill_null(False).cast(pl.Float64) * 12 * 3600
+    return seconds
+
+
+def _parse(text: pl.Series) -> pl.Series:
+    """Tries the formats on a few cells, and only one that fits on them all."""
+    seconds = pl.Series(dtype=pl.Float64).extend_constant(None, len(text))
+    for _ in range(_FORMATS_TRIED):
+        sample = text.filter(seconds.is_null()).drop_nulls().unique().bottom_k(200)
+        if sample.is_empty():
+            break
+        fitting = next((form for form in _FORMATS if _read(sample, form).count()), None)
+        if fitting is None:
+            sample = text.filter(seconds.is_null()).drop_nulls().top_k(200)
+            fitting = next((form for form in _FORMATS if _read(sample, form).count()), None)
+        if fitting is None:
+            break
+        seconds = seconds.fill_null(_read(text, fitting))
+    return seconds
+
+
+def _read(text: pl.Series, form: str) -> pl.Series:
+    return text.str.to_datetime(form, time_unit="us", strict=False).dt.epoch("us") / 1e6
