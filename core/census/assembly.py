@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
+from splitproof.core.census.clues import choose_label, observe, scan
 from splitproof.core.census.conversion import Conversion
 from splitproof.core.census.store import Stored
-from splitproof.core.census.survey import choose_label, observe, scan
 from splitproof.core.census.tagging import Tagged, Tagger, pieces, too_many_classes
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.common.parallel import each

@@ -19,7 +19,7 @@ from splitproof.core.common.files import atomic_file, file_sha256, fingerprint
 from splitproof.core.datasets.staging import keep
 
 Stamp = list[int]
-READING_MODULES = ("store", "conversion", "survey", "tagging", "assembly", "loading")
+READING_MODULES = ("store", "conversion", "clues", "tagging", "assembly", "loading")
 SETTLED_NANOSECONDS = 20_000_000
 ABANDONED_SECONDS = 3600
 

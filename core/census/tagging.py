@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from splitproof.core.census.clues import Glimpse, glimpse, scan, spelled
 from splitproof.core.census.conversion import Conversion
 from splitproof.core.census.store import Stored
-from splitproof.core.census.survey import Glimpse, glimpse, scan, spelled
 from splitproof.core.common.errors import InputError
 from splitproof.core.datasets.devices import device_names
 from splitproof.core.datasets.heads import Head
