@@ -5,7 +5,7 @@ from typing import Literal
 
 import altair as alt
 
-from splitproof.core.charts.style import BLUE, BLUE_RAMP, INK, LABEL_WIDTH, RED, table
+from splitproof.core.charts.style import BLUE, BLUE_RAMP, INK, RED, WIDTH, names_down, table
 
 Cell = tuple[str, str, float | None]
 """Row, column and value."""
@@ -46,10 +46,9 @@ def heatmap(
         ticks=False,
         domain=False,
     )
-    down = alt.Axis(labelLimit=LABEL_WIDTH, labelOverlap=False, ticks=False, domain=False)
     base = alt.Chart().encode(
         x=alt.X("column:N", title=column, scale=alt.Scale(domain=columns), axis=across),
-        y=alt.Y("row:N", title=row, scale=alt.Scale(domain=rows), axis=down),
+        y=names_down("row", rows).title(row),
         tooltip=[
             alt.Tooltip("row:N", title=row),
             alt.Tooltip("column:N", title=column),
@@ -78,7 +77,7 @@ def heatmap(
     data = table({"row": r, "column": c, "value": float(v)} for r, c, v in shown)
     step = 34 if len(rows) <= 8 else 22 if has_numbers else 16
     chart = alt.LayerChart(data=data, layer=layers)
-    return chart.properties(height=alt.Step(step), width=620)
+    return chart.properties(height=alt.Step(step), width=WIDTH)
 
 
 def _colours(scale: str, low: float, high: float) -> alt.Scale:

@@ -19,12 +19,13 @@ BLUE_RAMP = ["rgba(79, 107, 237, 0.10)", "rgba(63, 86, 214, 1)"]
 """Low values fade into the background, whichever it is."""
 SPLIT_COLOURS = {"train": BLUE, "validation": AMBER, "test": GREEN, "quarantine": GREY}
 STATUS_COLOURS = {"PASS": GREEN, "FAIL": RED, "NOT_CHECKED": AMBER, "NOT_APPLICABLE": GREY}
-LABEL_WIDTH = 220
+LABEL_WIDTH, WIDTH = 220, 620
 
 
-def table(rows: Iterable[Mapping[str, Any]]) -> alt.InlineData:
+def table(rows: Iterable[Mapping[str, Any]]) -> Any:
     """Chart data without pandas. Names from a dataset belong in values, never in keys."""
-    return alt.InlineData(values=[dict(row) for row in rows])
+    # alt.InlineData would check every row against the schema, which takes longer than drawing.
+    return {"values": [dict(row) for row in rows]}
 
 
 def colour_by(field: str, colours: Mapping[str, str], title: str | None = None) -> alt.Color:
@@ -33,3 +34,18 @@ def colour_by(field: str, colours: Mapping[str, str], title: str | None = None) 
         scale=alt.Scale(domain=list(colours), range=list(colours.values())),
         legend=alt.Legend(title=title, orient="top", labelLimit=LABEL_WIDTH),
     )
+
+
+def names_down(field: str, order: Iterable[str]) -> alt.Y:
+    """A y axis of names from the data, each one shown, in this order."""
+    axis = alt.Axis(labelLimit=LABEL_WIDTH, labelOverlap=False, ticks=False, domain=False)
+    return alt.Y(f"{field}:N", title=None, scale=alt.Scale(domain=list(order)), axis=axis)
+
+
+def marker(value: float, name: str) -> alt.LayerChart:
+    """A dashed upright line at a value, with its name."""
+    base = alt.Chart().encode(x=alt.X("at:Q"))
+    line = base.mark_rule(strokeDash=[4, 3], color=INK, opacity=0.7)
+    label = base.mark_text(align="left", baseline="bottom", dy=-2, color=INK, fontSize=11)
+    layers = [line, label.encode(text="name:N", y=alt.value(0))]
+    return alt.LayerChart(data=table([{"at": value, "name": f"{name} {value:g}"}]), layer=layers)
