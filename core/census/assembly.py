@@ -108,7 +108,7 @@ def _label_from_values(
 def _time_from_values(
     plan: ReadingPlan, conversion: Conversion, options: ReadOptions, decided: dict[str, Verdict]
 ) -> str | None:
-    if options.time == NONE:
+    if NONE in (options.time, *plan.profile.time):
         return None
     listed = {name: by_name(name, plan.profile) for name in plan.files.columns}
     free = [n for n, role in listed.items() if n not in decided and (not role or role[0] == "time")]

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from splitproof.core.census.origins import note_origin
 from splitproof.core.census.store import Hashes, Stored, engine_version, load_note, save_note, sweep
 from splitproof.core.census.table import Part, Table
 from splitproof.core.common.errors import InputError, listing
@@ -22,15 +23,21 @@ def load_table(
     source: Any, options: ReadOptions | None = None, progress: Progress = silent
 ) -> Table:
     """Reads a file, a folder, a list of files, or a polars or pandas frame."""
-    return _labelled(read_listing(list_source(source), options or ReadOptions(), progress))
+    options = options or ReadOptions()
+    table = _labelled(read_listing(list_source(source), options, progress))
+    note_origin(table.key, {"data": source}, options)
+    return table
 
 
 def load_tables(
     sources: Mapping[str, Any], options: ReadOptions | None = None, progress: Progress = silent
 ) -> Table:
     """Reads several sources with one set of roles. Each key leads its rows' `source_file`."""
-    found = list_groups({name: source for name, source in sources.items() if source is not None})
-    return _labelled(read_listing(found, options or ReadOptions(), progress))
+    options = options or ReadOptions()
+    given = {name: source for name, source in sources.items() if source is not None}
+    table = _labelled(read_listing(list_groups(given), options, progress))
+    note_origin(table.key, given, options)
+    return table
 
 
 def forget(table: Table) -> None:
@@ -99,20 +106,26 @@ def _read(
     }
 
 
-def _labelled(table: Table) -> Table:
-    card = table.card
+def label_problem(card: DatasetCard) -> str | None:
+    """Why the dataset cannot be audited for want of labels, if that is so."""
     if card.label is None:
-        names = [column.name for column in card.columns]
-        raise InputError(
+        return (
             f"No column of {card.name} looks like a label: name it with --label, or use "
-            f"`--label @file` or `--label @folder`. The columns are {listing(names, 12)}."
+            "`--label @file` or `--label @folder`. The columns are "
+            f"{listing((column.name for column in card.columns), 12)}."
         )
-    if not any(entry.resolved for entry in card.classes):
-        place = "path" if card.label.startswith("@") else f"column {card.label!r}"
-        known = f" that the {card.profile} profile knows" if card.profile else ""
-        raise InputError(
-            f"No row of {card.name} has a class{known} in its {place} "
-            f"(found: {listing(entry.name for entry in card.classes)}). Name the label column with "
-            "--label, or take labels as they are with `--profile none`."
-        )
+    if any(entry.resolved for entry in card.classes):
+        return None
+    place = "path" if card.label.startswith("@") else f"column {card.label!r}"
+    known = f" that the {card.profile} profile knows" if card.profile else ""
+    return (
+        f"No row of {card.name} has a class{known} in its {place} "
+        f"(found: {listing(entry.name for entry in card.classes)}). Name the label with --label, "
+        "or take labels as they are with `--profile none`."
+    )
+
+
+def _labelled(table: Table) -> Table:
+    if problem := label_problem(table.card):
+        raise InputError(problem)
     return table

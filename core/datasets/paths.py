@@ -1,6 +1,7 @@
 """Classes and devices that a dataset gives only in its file and folder names."""
 
 import re
+from itertools import chain, combinations
 
 from splitproof.core.datasets.names import squash
 from splitproof.core.datasets.profile import Profile
@@ -9,12 +10,15 @@ from splitproof.core.datasets.taxonomy import Taxonomy
 
 PATH, FILE, FOLDER = "@path", "@file", "@folder"
 FROM_PATH = (PATH, FILE, FOLDER)
+MAX_WORDS = 8
+SHORTEST_NAME_WITHIN = 7
+"""A shorter word, such as `benign` in `not_benign`, is too weak a sign."""
 _ENDINGS = re.compile(
     r"(\.(csv|tsv|txt|parquet|pq|xlsx?|gz|zip|log|labeled|pcap(_flow)?))+$", re.IGNORECASE
 )
 _NOT_A_DEVICE = re.compile(
-    r"(train|test|val|valid|validation|eval|data|part|fold|split|csv|bro|zeek|conn|benign)"
-    r"(ing)?(set|data)?\d*|(gafgyt|mirai|bashlite)(attacks)?"
+    r"(train|test|val|valid|validation|eval|data|part|fold|split|csv|bro|zeek|conn)"
+    r"(ing)?(set|data)?\d*|(gafgyt|mirai|bashlite|benign)(attacks|traffic)?"
 )
 
 
@@ -33,7 +37,12 @@ def label_in_path(source: Source, origin: str, profile: Profile, taxonomy: Taxon
     noise = re.compile(profile.path_noise, re.IGNORECASE)
     *folders, file = (noise.sub("", step) for step in _steps(source))
     folder = folders[-1] if folders else ""
-    for spelling in (f"{folder} {file}", file, folder):
+    # People add words to a file's name: packet_BenignTraffic_5rows.csv.
+    pieces = file.split("_")[:MAX_WORDS]
+    runs = [pieces[a:b] for a, b in combinations(range(len(pieces) + 1), 2)]
+    within = ["_".join(run) for run in sorted(runs, key=len, reverse=True)]
+    within = [run for run in within if len(run) >= SHORTEST_NAME_WITHIN]
+    for spelling in chain([f"{folder} {file}", file, folder], within):
         if known := taxonomy.known(spelling) or taxonomy.known(re.sub(r"[\W\d_]+$", "", spelling)):
             return known
     return re.sub(r"[\W\d_]+$", "", file) or file

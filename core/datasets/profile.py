@@ -15,7 +15,7 @@ class Concept(Record):
 
     formula: str
     unit: str = ""
-    fidelity: str = "exact"
+    fidelity: Literal["exact", "derived", "proxy"] = "derived"
     note: str = ""
 
 
