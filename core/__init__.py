@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import Any
 
+from splitproof.core.common.numpy_setup import prefer_avx2
+
+prefer_avx2()
+
 _HOMES = {
     "InputError": "common.errors",
     "demo": "datasets.synthetic.demo",
@@ -11,7 +15,7 @@ _HOMES = {
     "audit": "evidence.audit",
     "check": "evidence.check",
     "load_run": "evidence.run",
-    "verify": "evidence.harness",
+    "verify": "handover.verification",
     "bench": "models.bench",
     "cross": "transfer.cross",
     "probe": "probes.probe",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress, silent
@@ -16,11 +16,39 @@ Result = TypeVar("Result")
 # Each thread holds a block of a file or a whole column, so more threads cost memory.
 MAX_THREADS = 4
 CONNECT_SECONDS = 5
-_on_cluster: ContextVar[bool] = ContextVar("on_cluster", default=False)
+_client: ContextVar[Any] = ContextVar("dask_client", default=None)
 
 
 def thread_count() -> int:
     return min(MAX_THREADS, os.cpu_count() or 1)
+
+
+def stream(
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    stage: str = "",
+    progress: Progress = silent,
+    *,
+    portable: bool = False,
+    threads: int | None = None,
+) -> Iterator[Result]:
+    """`work` on every task, yielding the results in the tasks' order.
+
+    Portable work goes to the cluster when there is one. It must pickle, take absolute
+    paths, and be safe to run twice.
+    """
+    progress(stage, 0, len(tasks))
+    client = _client.get() if portable else None
+    local_threads = threads or thread_count()
+    pool = client.get_executor(pure=False) if client else ThreadPoolExecutor(local_threads)
+    # Work on the caller's own thread stops at once on Ctrl-C.
+    run = pool.map if client or min(local_threads, len(tasks)) > 1 else map
+    try:
+        for done, outcome in enumerate(run(work, tasks), 1):
+            progress(stage, done, len(tasks))
+            yield outcome
+    finally:
+        pool.shutdown()
 
 
 def each(
@@ -32,27 +60,8 @@ def each(
     portable: bool = False,
     threads: int | None = None,
 ) -> list[Result]:
-    """`work` on every task, with the results in the tasks' order.
-
-    Portable work goes to the cluster when there is one. It must pickle, take absolute
-    paths, and be safe to run twice.
-    """
-    progress(stage, 0, len(tasks))
-    results: list[Result] = []
-    pool = ThreadPoolExecutor(threads or thread_count())
-    try:
-        if portable and _on_cluster.get():
-            from joblib import Parallel, delayed
-
-            outcomes = Parallel(n_jobs=-1, backend="dask")(delayed(work)(task) for task in tasks)
-        else:
-            outcomes = pool.map(work, tasks)
-        for outcome in outcomes:
-            results.append(outcome)
-            progress(stage, len(results), len(tasks))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return results
+    """All the results of `stream`."""
+    return list(stream(work, tasks, stage, progress, portable=portable, threads=threads))
 
 
 @contextmanager
@@ -74,9 +83,9 @@ def cluster(scheduler: str | None) -> Iterator[None]:
             f"No Dask scheduler answered at {scheduler!r} within {CONNECT_SECONDS} s: check the "
             "address, or start one with `dask scheduler`."
         ) from None
-    token = _on_cluster.set(True)
+    token = _client.set(client)
     try:
         with client:
             yield
     finally:
-        _on_cluster.reset(token)
+        _client.reset(token)

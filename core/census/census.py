@@ -1,0 +1,110 @@
+"""Censuses in the workspace, stored by content so that none is repeated and none is stale."""
+
+import shutil
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import xxhash
+from filelock import FileLock
+
+from splitproof.core.census.index import Cells, RowIndex
+from splitproof.core.census.loading import load_table
+from splitproof.core.census.sample import Sample
+from splitproof.core.census.survey import Census, survey
+from splitproof.core.census.table import Table
+from splitproof.core.census.twins import TwinCounts
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.files import atomic_file, fingerprint
+from splitproof.core.common.progress import Progress, silent
+from splitproof.core.common.record import Record
+from splitproof.core.common.workspace import workspace
+from splitproof.core.datasets.options import ReadOptions
+
+LAYOUT_VERSION = 1
+GROUPS = {"index": RowIndex, "twins": TwinCounts, "sample": Sample}
+
+
+class _Contents(Record):
+    """Written last, so its presence says that the rest is whole."""
+
+    table: Table
+    constant: tuple[str, ...]
+    signatures_sha256: str
+    checksums: dict[str, str]
+
+
+def load_census(
+    source: Any, options: ReadOptions | None = None, progress: Progress = silent
+) -> Census:
+    """The census of a file, a folder or a frame."""
+    return census_of(load_table(source, options or ReadOptions(), progress), progress)
+
+
+def census_of(table: Table, progress: Progress = silent) -> Census:
+    folder = _folder(table.key)
+    with FileLock(folder.with_suffix(".lock")):
+        try:
+            return _read(folder, table)
+        except (OSError, ValueError, EOFError, pl.exceptions.PolarsError):
+            census = survey(table, progress)
+            _write(folder, census)
+            return census
+
+
+def open_census(key: str) -> Census:
+    """A stored census by its table's key, for previews. It reads no source file."""
+    try:
+        return _read(_folder(key), None)
+    except (OSError, ValueError, EOFError, pl.exceptions.PolarsError):
+        raise InputError("This dataset's census is not in the workspace: open it again.") from None
+
+
+def _folder(key: str) -> Path:
+    return workspace("counts") / fingerprint(key, LAYOUT_VERSION)
+
+
+def _checksum(path: Path) -> str:
+    return xxhash.xxh3_64_hexdigest(np.memmap(path, mode="r").data)
+
+
+def _write(folder: Path, census: Census) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for name, kind in GROUPS.items():
+        for field in fields(kind):
+            np.save(folder / f"{name}.{field.name}.npy", getattr(getattr(census, name), field.name))
+    with (folder / "cells.parquet").open("wb") as stream:
+        census.cells.frame().write_parquet(stream)
+    contents = _Contents(
+        table=census.table,
+        constant=census.constant,
+        signatures_sha256=census.signatures_sha256,
+        checksums={path.name: _checksum(path) for path in folder.iterdir()},
+    )
+    with atomic_file(folder / "contents.json") as draft:
+        draft.write_text(contents.model_dump_json(), encoding="utf-8")
+
+
+def _read(folder: Path, table: Table | None) -> Census:
+    """With the table at hand this may end in a sealed run, so every byte is checked first."""
+    contents = _Contents.model_validate_json((folder / "contents.json").read_bytes())
+    if table and any(_checksum(folder / n) != value for n, value in contents.checksums.items()):
+        raise ValueError("the stored census is damaged")
+    table = table or contents.table
+
+    def arrays(name: str) -> list[np.ndarray]:
+        paths = [folder / f"{name}.{field.name}.npy" for field in fields(GROUPS[name])]
+        return [np.asarray(np.load(path, mmap_mode="r")) for path in paths]
+
+    return Census(
+        table=table,
+        cells=Cells.of(pl.read_parquet(folder / "cells.parquet", glob=False), table),
+        index=RowIndex(*arrays("index")),
+        twins=TwinCounts(*arrays("twins")),
+        sample=Sample(*arrays("sample")),
+        constant=contents.constant,
+        signatures_sha256=contents.signatures_sha256,
+    )

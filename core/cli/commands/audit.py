@@ -1,0 +1,64 @@
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from splitproof.core.cli import settings
+from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
+from splitproof.core.cli.reading import Reading, reads_data
+from splitproof.core.cli.verdicts import finish_with_verdict
+
+
+@reads_data
+def command(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Data files, a folder, or a sealed run.")
+    ],
+    out: settings.Out,
+    holdout: settings.Holdouts = None,
+    threshold: settings.Thresholds = None,
+    guard: Annotated[
+        list[str] | None, settings.repeatable("NAME=X", "A feature guard: dfdi, fdss or missing.")
+    ] = None,
+    waive: settings.Waivers = None,
+    split: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND",
+            help="device, stratified, random, time or file. Default: device, if rows name one.",
+        ),
+    ] = None,
+    ratios: Annotated[
+        str | None, typer.Option(metavar="70/15/15", help="Train, validation and test shares.")
+    ] = None,
+    max_features: Annotated[int | None, typer.Option(help="Keep only the best N.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
+    config: settings.ConfigFile = None,
+    scheduler: Scheduler = None,
+    as_json: JsonFlag = False,
+    events: EventsFile = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Build a governed split, judge it and seal the evidence."""
+    with reporting(as_json, events) as output:
+        from splitproof.core.evidence.audit import audit
+
+        run = audit(
+            paths[0] if len(paths) == 1 else paths,
+            out,
+            holdout=holdout or None,
+            thresholds=settings.pairs("--threshold", threshold),
+            guards=settings.pairs("--guard", guard),
+            waivers=settings.pairs("--waive", waive),
+            split=split,
+            ratios=ratios and re.split("[/,:]", ratios),
+            max_features=max_features,
+            seed=seed,
+            config=config,
+            scheduler=scheduler,
+            progress=output.progress,
+            **reading,
+        )
+        finish_with_verdict(output, run)

@@ -1,0 +1,187 @@
+"""The six contracts of the diagnostic harness. Each check yields the faults that it finds."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Literal
+
+import polars as pl
+
+from splitproof.core.common.record import Record
+from splitproof.core.common.sheets import csv_text
+from splitproof.core.evidence import prose, records, tables
+from splitproof.core.evidence.comparing import csv_lines, differences
+from splitproof.core.evidence.derivation import Derived
+from splitproof.core.evidence.figures import REGISTRY
+from splitproof.core.evidence.run import Run
+from splitproof.core.features.selection import select
+from splitproof.core.gates.verdict import judge
+from splitproof.core.planning.baselines import SEEDS, own_baseline
+from splitproof.core.splits.places import QUARANTINE, SPLITS
+
+# What reading a damaged or edited file can raise. InputError and pydantic's are ValueErrors.
+DAMAGE = (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError)
+SHOWN_FAULTS = 3
+Check = Callable[[], Iterable[str]]
+
+
+class Contract(Record):
+    status: Literal["PASS", "FAIL", "NOT_CHECKED"]
+    reason: str
+    checks: dict[str, str] = {}
+    """Each check's first faults; empty where it passed."""
+
+    @classmethod
+    def of(cls, checks: Mapping[str, Check]) -> "Contract":
+        found = {name: "; ".join(_faults(check)) for name, check in checks.items()}
+        if faults := list(dict.fromkeys(filter(None, found.values()))):
+            return cls(status="FAIL", reason="; ".join(faults) + ".", checks=found)
+        return cls(status="PASS", reason=f"Checked: {', '.join(checks)}.", checks=found)
+
+
+def _faults(check: Check) -> list[str]:
+    try:
+        return list(islice(check(), SHOWN_FAULTS))
+    except DAMAGE as error:
+        return [str(error).splitlines()[0].rstrip(".") if str(error) else type(error).__name__]
+
+
+def artifact_checks(run: Run) -> dict[str, Check]:
+    def required() -> Iterator[str]:
+        names = [
+            records.CONFIG, records.SUMMARY, records.PROOF, records.CONTEXT, records.PREPROCESSOR,
+            records.ASSIGNMENTS, records.DEVICES, *tables.CARDS, *tables.TABLES, prose.SUMMARY,
+            prose.CARD, *(records.shard_file(split, 0) for split in (*SPLITS, QUARANTINE)),
+            *(entry["file"] for entry in json.loads(run.file(REGISTRY).read_bytes())),
+        ]  # fmt: skip
+        yield from (f"{name} is missing" for name in names if not (run.path / name).is_file())
+
+    def identity() -> Iterator[str]:
+        sources = {source.path: source.sha256 for source in run.card.sources}
+        config = run.file(records.CONFIG).read_text(encoding="utf-8")
+        if records.run_id(run.kind, sources, config) != run.run_id:
+            yield f"{records.CONFIG} or the list of sources is not the one that run {run.run_id} had"
+
+    return {"required files": required, "run id": identity}
+
+
+def examine(
+    run: Run, derived: Derived, extra: Mapping[str, Mapping[str, Check]] | None = None
+) -> dict[str, Contract]:
+    """Compares the run's files with what was derived from its rows."""
+
+    def card(name: str) -> Check:
+        return lambda: differences(
+            json.loads(run.file(name).read_bytes()), tables.CARDS[name](run), name
+        )
+
+    def table(name: str) -> Check:
+        def check() -> Iterator[str]:
+            stored, fresh = run.file(name).read_bytes().decode(), csv_text(tables.TABLES[name](run))
+            return differences(csv_lines(stored), csv_lines(fresh), name)
+
+        return check
+
+    def holdouts() -> Iterator[str]:
+        attacks = {entry.name for entry in run.card.classes if not entry.benign}
+        yield from (f"the holdout {n} is no attack class" for n in run.holdouts if n not in attacks)
+
+    def devices() -> Iterator[str]:
+        if run.file(records.DEVICES).read_bytes().decode() != derived.device_table:
+            yield f"{records.DEVICES} does not match the assignments"
+
+    def gates() -> Iterator[str]:
+        fresh = judge(run.measurements, run.config.thresholds, run.config.waivers)
+        yield from differences(run.judgement, fresh, "judgement")
+        if prose.verdict_line(run) not in run.file(prose.SUMMARY).read_text(encoding="utf-8"):
+            yield f"{prose.SUMMARY} states another verdict"
+
+    def selection() -> Iterator[str]:
+        stored, fresh = run.measurements, derived.measurements
+        yield from differences([stored.guards, stored.sample_rows], [fresh.guards, None], "guards")
+        if fresh.guards:
+            expected = select(stored.features, fresh.guards, run.config.max_features)
+            yield from differences(stored.selection, expected, "selection")
+        else:
+            yield from differences(
+                sorted(stored.retained), sorted(fresh.retained), "columns in use"
+            )
+
+    def baselines() -> Iterator[str]:
+        stored = {baseline.name: baseline for baseline in run.context.baselines}
+        has_devices = run.measurements.split.device_counts["input"] >= 3
+        for name in ["random", "simple_device"][: 1 + has_devices]:
+            if name not in stored or len(stored[name].trials) != SEEDS:
+                yield f"the {name} baseline lacks its {SEEDS} seeds"
+        yield from differences(
+            stored["this_run"], own_baseline(run.judgement, run.proof.rows.total), "baseline"
+        )
+
+    contracts: dict[str, dict[str, Check]] = {
+        "artifact": artifact_checks(run),
+        "taxonomy": {"taxonomy card": card("meta/taxonomy_card.json"), "holdouts": holdouts},
+        "split_and_fallback": {
+            "row counts and overlaps": lambda: differences(
+                run.measurements.split, derived.measurements.split, "split"
+            ),
+            "proof": lambda: differences(run.proof, derived.proof, "proof"),
+            "protocol": card("meta/split_protocol.json"),
+            "device table": devices,
+        },
+        "scientific_gate": {
+            "feature measures": lambda: differences(
+                run.measurements.features, derived.measurements.features, "features"
+            ),
+            "gates and verdict": gates,
+            "flags table": table("tables/final_scientific_flags.csv"),
+        },
+        "retained_feature": {
+            "selection": selection,
+            "train-only preprocessor": lambda: differences(
+                run.preprocessor, derived.preprocessor, "preprocessor"
+            ),
+            "selection table": table("tables/feature_selection.csv"),
+            "health table": table("tables/feature_health.csv"),
+        },
+        "baseline_comparison": {
+            "baselines": baselines,
+            "baseline table": table("tables/baseline_comparison.csv"),
+        },
+    }
+    return {
+        name: Contract.of({**(extra or {}).get(name, {}), **checks})
+        for name, checks in contracts.items()
+    }
+
+
+CONTRACTS = (
+    "artifact",
+    "taxonomy",
+    "split_and_fallback",
+    "scientific_gate",
+    "retained_feature",
+    "baseline_comparison",
+)
+FINAL_FLAGS, FINAL_SUMMARY = "audits/diagnostic_final_flags.csv", "audits/diagnostic_summary.json"
+
+
+def contract_file(name: str) -> str:
+    return f"audits/diagnostic_{name}_contract.csv"
+
+
+def report_files(run: Run, contracts: Mapping[str, Contract]) -> dict[str, object]:
+    """The files under audits/."""
+    statuses = {name: contract.status for name, contract in contracts.items()}
+    return {
+        **{
+            contract_file(name): csv_text(
+                {"check": check, "status": "FAIL" if faults else "PASS", "faults": faults}
+                for check, faults in contract.checks.items()
+            )
+            for name, contract in contracts.items()
+        },
+        FINAL_FLAGS: csv_text(
+            {"contract": n, "status": c.status, "reason": c.reason} for n, c in contracts.items()
+        ),
+        FINAL_SUMMARY: {"run_id": run.run_id, "verdict": run.verdict, "contracts": statuses},
+    }

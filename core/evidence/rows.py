@@ -1,0 +1,100 @@
+"""Rows of a run, all of them or a stratified sample, read a part at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from splitproof.core.census.columns import read_part
+from splitproof.core.census.survey import part_spans, within
+from splitproof.core.census.table import Part, Table
+from splitproof.core.common.errors import InputError, choices
+from splitproof.core.common.parallel import each
+from splitproof.core.evidence.assignments import read_span
+from splitproof.core.evidence.shards import with_taxonomy
+from splitproof.core.splits.places import QUARANTINE, SPLITS
+
+RARE_CLASS_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Rows:
+    tags: pl.DataFrame
+    """The columns of assignments.parquet, and `time`, `family`, `policy`, `benign`, `holdout`."""
+    values: pl.DataFrame
+    """The columns that were asked for, as read."""
+    total: int
+    """How many rows there were to choose from."""
+
+    def __len__(self) -> int:
+        return self.tags.height
+
+    def filter(self, chosen: pl.Expr | pl.Series | np.ndarray) -> "Rows":
+        """An expression is evaluated on the tags."""
+        mask = (
+            self.tags.select(chosen).to_series()
+            if isinstance(chosen, pl.Expr)
+            else pl.Series(chosen)
+        )
+        values = self.values.filter(mask) if self.values.width else self.values
+        return Rows(self.tags.filter(mask), values, self.total)
+
+
+def quotas(counts: np.ndarray, limit: int) -> np.ndarray:
+    """Rows per class, in proportion and at most `limit` in all, after a floor for rare classes."""
+    if counts.sum() <= limit:
+        return counts
+    floor = np.minimum(
+        counts, max(1, min(RARE_CLASS_ROWS, limit // (2 * np.count_nonzero(counts))))
+    )
+    rest = counts - floor
+    ends = np.cumsum(rest) * max(0, limit - floor.sum()) // max(1, rest.sum())
+    return floor + np.diff(ends, prepend=0)
+
+
+def read_rows(
+    table: Table,
+    assignments: Path,
+    holdouts: Sequence[str],
+    splits: Sequence[str],
+    columns: Sequence[str],
+    limit: int | None,
+    seed: int,
+    where: pl.Expr | None,
+) -> Rows:
+    card, spans = table.card, part_spans(table)
+    for asked, known, what in [
+        (splits, [*SPLITS, QUARANTINE], "split"),
+        (columns, [column.name for column in card.columns], "column"),
+    ]:
+        if wrong := [name for name in asked if name not in known]:
+            raise InputError(f"This run has no {what} {wrong[0]!r}: {choices(wrong[0], known)}")
+
+    names = pl.Enum([entry.name for entry in card.classes])
+    is_wanted = pl.col("split").is_in(list(splits)) & (True if where is None else where)
+    code = pl.when(is_wanted).then(pl.col("class").cast(names).to_physical())
+    codes = pl.scan_parquet(assignments, glob=False).select(code.cast(pl.Int16).fill_null(-1))
+    label = codes.collect(engine="streaming").to_series().to_numpy()
+    chosen = np.flatnonzero(label >= 0)
+    total = len(chosen)
+    if limit is not None and total > limit:
+        counts, rng = np.bincount(label[chosen]), np.random.default_rng(seed)
+        starts = np.cumsum(counts) - counts
+        drawn = zip(starts, counts, quotas(counts, limit), strict=True)
+        ranks = np.concatenate([start + rng.choice(n, k, replace=False) for start, n, k in drawn])
+        chosen = np.sort(chosen[np.argsort(label[chosen], kind="stable")[ranks]])
+
+    def gather(task: tuple[Part, slice]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        (part, span), rows = task, within(chosen, task[1])
+        time = pl.read_parquet(part.tags, columns=["time"], glob=False)["time"].cast(pl.Float64)
+        values = read_part(part, columns)[rows] if columns else pl.DataFrame()
+        return read_span(assignments, span).with_columns(time)[rows], values
+
+    pieces = each(gather, [task for task in spans if len(within(chosen, task[1]))] or spans[:1])
+    tags = with_taxonomy(pl.concat([tags for tags, _ in pieces]), card).with_columns(
+        benign=pl.col("class").is_in([entry.name for entry in card.classes if entry.benign]),
+        holdout=pl.col("class").is_in(list(holdouts)),
+    )
+    return Rows(tags, pl.concat([values for _, values in pieces]), total)

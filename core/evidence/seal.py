@@ -1,0 +1,209 @@
+"""Writes a run: a copy of the data, its exact measures, its shards and the harness's first pass."""
+
+import hashlib
+import io
+import json
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from splitproof.core.census.census import census_of
+from splitproof.core.census.sample import SampleReader
+from splitproof.core.census.survey import Census, part_spans
+from splitproof.core.census.table import Part, Table
+from splitproof.core.census.twins import ALONE
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.parallel import each, stream
+from splitproof.core.common.progress import Progress
+from splitproof.core.common.record import Record
+from splitproof.core.common.sheets import csv_text
+from splitproof.core.evidence import prose, records, tables
+from splitproof.core.evidence.contracts import examine, report_files
+from splitproof.core.evidence.derivation import Derived, derive
+from splitproof.core.evidence.figures import figures
+from splitproof.core.evidence.folder import sealed_folder
+from splitproof.core.evidence.manifest import ADDED_LATER
+from splitproof.core.evidence.run import Run
+from splitproof.core.evidence.shards import Emitter, feature_keys, retained_twin_share
+from splitproof.core.features.health import feature_health
+from splitproof.core.gates.verdict import Judgement, judge
+from splitproof.core.planning.baselines import compare
+from splitproof.core.planning.config import Config
+from splitproof.core.planning.exact import class_roles
+from splitproof.core.splits.assignment import Assignment
+from splitproof.core.splits.places import SPLITS
+
+COPY_BLOCK = 1 << 20
+Splitter = Callable[[Census], tuple[Assignment, Config, str]]
+"""Gives each row's place, the settings with their defaults filled in, and the kind of split."""
+
+
+class DamagedTableError(InputError):
+    """The typed copy of a dataset no longer matches its hash."""
+
+
+def seal(
+    table: Table, split: Splitter, kind: records.RunKind, out: Path, progress: Progress
+) -> Run:
+    sources = {source.path: source.sha256 for source in table.card.sources}
+    hashed: dict[str, str] = {}
+    log = _Log(progress)
+    with sealed_folder(out, kind, sources, hashed) as draft:
+        dataset = _copy_data(table, draft, hashed, log)
+        census = census_of(table, log)
+        log("Assigning rows", 0, 1)
+        assignment, config, split_kind = split(census)
+        config = config.model_copy(update={"read": table.card.options})
+        # From here on, rows come from the run's own copy, whose hashes were just checked.
+        _write(draft, records.DATASET, dataset)
+        census = replace(census, table=Run(draft).table)
+        derived = derive(census, assignment, config, split_kind, log)
+        judgement = judge(derived.measurements, config.thresholds, config.waivers)
+        summary = records.Summary(
+            run_id=records.run_id(kind, sources, config.toml()),
+            judgement=judgement,
+            measurements=derived.measurements,
+        )
+        emitter = Emitter.of(census, assignment.place, config.holdout or (), derived.preprocessor)
+        twin_shares = _write_rows(draft, emitter, hashed, log)
+        for name, content in {
+            records.CONFIG: config.toml(),
+            records.SUMMARY: summary,
+            records.PROOF: derived.proof,
+            records.PREPROCESSOR: derived.preprocessor,
+            records.DEVICES: derived.device_table,
+            records.CONTEXT: _context(emitter, derived, config, judgement, twin_shares, log),
+        }.items():
+            _write(draft, name, content)
+        log("Sealing", 0, 1)
+        _write_documents(Run(draft), derived)
+        _write(draft, "logs/stages.json", log.stages)
+        for folder in ADDED_LATER:
+            (draft / folder).mkdir()
+    return Run(out.resolve())
+
+
+class _Log:
+    """Passes progress on, noting the second at which each stage began."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._start = progress, time.perf_counter()
+        self.stages: dict[str, float] = {}
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        self.stages.setdefault(stage, round(time.perf_counter() - self._start, 2))
+        self._progress(stage, done, total)
+
+
+def _write(draft: Path, name: str, content: object) -> None:
+    if isinstance(content, Record):
+        content = content.model_dump_json(indent=1)
+    if not isinstance(content, str | bytes):
+        content = json.dumps(content, indent=1, ensure_ascii=False)
+    (draft / name).parent.mkdir(parents=True, exist_ok=True)
+    (draft / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def _copy_data(
+    table: Table, draft: Path, hashed: dict[str, str], progress: Progress
+) -> records.StoredDataset:
+    def copy(source: Path, name: str) -> str:
+        digest = hashlib.sha256()
+        with source.open("rb") as original, (draft / name).open("wb") as duplicate:
+            while block := original.read(COPY_BLOCK):
+                digest.update(block)
+                duplicate.write(block)
+        return hashed.setdefault(name, digest.hexdigest())
+
+    def store(number: int) -> records.StoredPart:
+        part = table.parts[number]
+        if copy(part.values, records.values_file(number)) != part.sha256:
+            raise DamagedTableError(f"{part.values} has changed since it was written.")
+        tags = copy(part.tags, records.tags_file(number))
+        return records.StoredPart(rows=part.rows, values_sha256=part.sha256, tags_sha256=tags)
+
+    (draft / "data").mkdir()
+    parts = each(store, range(len(table.parts)), "Copying the data", progress)
+    return records.StoredDataset(
+        key=table.key, card=table.card, parts=tuple(parts), vendors=table.vendors
+    )
+
+
+def _write_rows(
+    draft: Path, emitter: Emitter, hashed: dict[str, str], progress: Progress
+) -> dict[str, float]:
+    """Writes the shards and the assignments, and returns the twin shares on retained features."""
+    import pyarrow.parquet as pq
+
+    keys = np.zeros(len(emitter.place), np.uint64)
+
+    def emit(task: tuple[int, tuple[Part, slice]]) -> pl.DataFrame:
+        number, (part, span) = task
+        lines, features = emitter.assignments(part, span), emitter.features(part)
+        keys[span] = feature_keys(features, part.rows)
+        for split, shard in emitter.shards(lines, features, span):
+            name, buffer = records.shard_file(split, number), io.BytesIO()
+            shard.write_parquet(buffer, compression="lz4", statistics=False)
+            hashed[name] = hashlib.sha256(buffer.getbuffer()).hexdigest()
+            _write(draft, name, buffer.getvalue())
+        return lines
+
+    tasks = list(enumerate(part_spans(emitter.census.table)))
+    pieces = (lines.to_arrow() for lines in stream(emit, tasks, "Writing shards", progress))
+    first = next(pieces)
+    repeating = ["source_file", "device", "class", "split", "reason"]
+    with pq.ParquetWriter(
+        draft / records.ASSIGNMENTS, first.schema, use_dictionary=repeating, write_statistics=False
+    ) as writer:
+        writer.write_table(first)
+        for piece in pieces:
+            writer.write_table(piece)
+    return (
+        retained_twin_share(emitter.census, emitter.place, keys)
+        if emitter.preprocessor.steps
+        else {}
+    )
+
+
+def _context(
+    emitter: Emitter,
+    derived: Derived,
+    config: Config,
+    judgement: Judgement,
+    twin_shares: dict[str, float],
+    progress: Progress,
+) -> records.Context:
+    census, place, card = emitter.census, emitter.place, emitter.census.table.card
+    duplicates = {}
+    for split, name in enumerate(SPLITS):
+        if len(twin := census.index.twin[place == split]):
+            twins = twin[twin != ALONE]
+            duplicates[name] = (len(twins) - np.count_nonzero(np.bincount(twins))) / len(twin)
+    read = SampleReader(census.sample, card)
+    roles = class_roles(card, config, derived.measurements.split.kind)
+    return records.Context(
+        health=feature_health(read, emitter.preprocessor, place[census.sample.rows], duplicates),
+        baselines=compare(census, place, roles, config, judgement, progress),
+        retained_twin_share=twin_shares,
+    )
+
+
+def _write_documents(run: Run, derived: Derived) -> None:
+    documents = {
+        **{name: make(run) for name, make in tables.CARDS.items()},
+        **{name: csv_text(make(run)) for name, make in tables.TABLES.items()},
+        prose.SUMMARY: prose.preprocessing_summary(run),
+        prose.CARD: prose.dataset_card(run),
+        **figures(run),
+    }
+    for name, content in documents.items():
+        _write(run.path, name, content)
+    contracts = examine(run, derived)
+    if broken := [contract.reason for contract in contracts.values() if contract.status != "PASS"]:
+        raise RuntimeError(f"The new run fails its own harness: {broken}")
+    for name, content in report_files(run, contracts).items():
+        _write(run.path, name, content)

@@ -1,0 +1,96 @@
+"""One column under one split: its count table, and the measures that follow from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splitproof.core.census.index import NO_DEVICE
+from splitproof.core.features.layout import IN_TRAIN, STRETCHES, Layout
+from splitproof.core.measures.binning import BLOCK, CategoryBins, NumberBins
+from splitproof.core.measures.counts import crosstab, fits_dense, tally
+from splitproof.core.measures.distance import js_divergence, ks_distance, total_variation
+from splitproof.core.measures.information import Association
+
+Stretches = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Drift:
+    js: float
+    distance: float
+    """KS for numbers, total variation for categories."""
+    sizes: tuple[int, int]
+    """The values present on each side."""
+
+    @property
+    def value(self) -> float:
+        return self.js + self.distance
+
+
+class BinnedColumn:
+    def __init__(self, arranged: np.ndarray, is_text: bool, layout: Layout) -> None:
+        """Takes the values in the layout's order, and sorts each stretch of them in place."""
+        self.is_text, self.layout = is_text, layout
+        self._values = arranged
+        in_train = slice(0, layout.span(IN_TRAIN[-1]).stop)
+        train = np.sort(arranged[in_train])
+        bins = (CategoryBins if is_text else NumberBins).fit(_present(train))
+        self.bins = bins.count
+        pairs, self._rows = _count(layout, bins.assign(arranged), bins.count)
+        self._group, self._bin = np.divmod(pairs, bins.count)
+        self._stretch = layout.stretch[self._group]
+        self._by_stretch = crosstab(self._stretch, self._bin, (STRETCHES, bins.count), self._rows)
+        self._ordered = {layout.occupied(IN_TRAIN): _present(train)}
+
+    def ordered(self, stretches: Stretches) -> np.ndarray:
+        """The values present in these stretches, ascending."""
+        stretches = self.layout.occupied(stretches)
+        if stretches not in self._ordered:
+            if len(stretches) == 1:
+                values = self._values[self.layout.span(stretches[0])]
+                values.sort()
+            else:
+                values = np.concatenate([[], *(self.ordered((n,)) for n in stretches)])
+                values.sort(kind="stable")  # Merges the sorted runs.
+            self._ordered[stretches] = _present(values)
+        return self._ordered[stretches]
+
+    def histogram(self, stretches: Stretches) -> np.ndarray:
+        return self._by_stretch[list(stretches)].sum(axis=0)
+
+    def drift(self, first: Stretches, second: Stretches) -> Drift:
+        here, there = self.histogram(first), self.histogram(second)
+        sizes = int(here[:-1].sum()), int(there[:-1].sum())
+        if sizes == (0, 0):
+            distance = 0.0
+        elif self.is_text:
+            distance = float(total_variation(here[:-1], there[:-1]))
+        else:
+            distance = ks_distance(self.ordered(first), self.ordered(second))
+        return Drift(float(js_divergence(here, there)), distance, sizes)
+
+    def against(self, codes: np.ndarray, stretches: Stretches, *, named: bool) -> Association:
+        """The bins against a code per group, optionally only on rows that name a device."""
+        is_counted = np.isin(np.arange(STRETCHES), stretches)[self.layout.stretch]
+        if named:
+            is_counted &= self.layout.device != NO_DEVICE
+        chosen = np.flatnonzero(is_counted[self._group])
+        return Association.of(self._bin[chosen], codes[self._group[chosen]], self._rows[chosen])
+
+
+def _present(ascending: np.ndarray) -> np.ndarray:
+    return ascending[: ascending.searchsorted(np.nan)]
+
+
+def _count(layout: Layout, bins: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    cells = len(layout.stretch) * width
+    step = max(4 * BLOCK, 4 * cells) if fits_dense(cells, len(bins)) else len(bins)
+    counted = [
+        tally(
+            layout.group[start : start + step].astype(np.int64) * width + bins[start : start + step]
+        )
+        for start in range(0, max(1, len(bins)), max(1, step))
+    ]
+    if len(counted) == 1:
+        return counted[0]
+    return tally(*(np.concatenate(side) for side in zip(*counted, strict=True)))

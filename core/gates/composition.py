@@ -1,0 +1,176 @@
+"""Gates on what each split is made of: its size, its families and its classes."""
+
+import numpy as np
+
+from splitproof.core.common.errors import listing
+from splitproof.core.gates.gate import Reading, plural
+from splitproof.core.gates.leakage import lacking
+from splitproof.core.gates.measurements import Measurements
+from splitproof.core.measures.balance import family_divergences, membership, ratio_error
+from splitproof.core.measures.counts import shares
+from splitproof.core.splits.facts import SplitFacts
+from splitproof.core.splits.places import SPLITS
+
+LEAST_TEST_ROWS = 10
+REASON_WORDS = {
+    "validation_twin": "validation rows with a twin in train",
+    "test_twin": "test rows with a twin in train or validation",
+    "unknown_device": "rows that name no device",
+    "unknown_label": "rows whose label the profile does not know",
+    "unknown_time": "rows without a time",
+}
+
+
+def ais(measured: Measurements) -> Reading:
+    split = measured.split
+    if split.known.ais is None:
+        return lacking(split) or Reading()
+    families, members, rows = _known_classes(split)
+    mix = {name: shares(counts @ members) for name, counts in rows.items()}
+    gaps = sorted(
+        (-abs(mix[name][n] - mix["train"][n]), n, name)
+        for name in split.evaluated
+        for n in range(len(families))
+    )[:3]
+    shown = [
+        f"{families[n]} is {mix['train'][n]:.0%} of train but {mix[name][n]:.0%} of {name}"
+        for _, n, name in gaps
+    ]
+    return Reading(
+        value=split.known.ais,
+        finding=f"The family mix differs from train's by {1 - split.known.ais:.0%} on average.",
+        culprits=tuple(dict.fromkeys(families[n] for _, n, _ in gaps)),
+        blame=f"Most of all: {'; '.join(shown)}.",
+        advice=_mix_advice(split, "ais"),
+        all_rows=split.all_rows.ais,
+        before_repair=split.before_repair.ais if split.is_repaired else None,
+    )
+
+
+def ascs(measured: Measurements) -> Reading:
+    split = measured.split
+    if split.known.ascs is None:
+        return lacking(split) or Reading()
+    families, members, rows = _known_classes(split)
+    culprits, shown = [], []
+    for name in split.evaluated:
+        divergences = family_divergences(rows["train"], rows[name], members)
+        uneven = [n for n in np.argsort(-divergences, kind="stable") if divergences[n] > 0.05]
+        is_absent = rows[name] @ members == 0
+        culprits += [families[n] for n in uneven]
+        if absent := [families[n] for n in uneven if is_absent[n]]:
+            shown.append(f"{name.capitalize()} lacks {listing(absent)}.")
+        if mixed := [families[n] for n in uneven if not is_absent[n]]:
+            shown.append(f"In {name}, the classes of {listing(mixed)} are mixed differently.")
+    return Reading(
+        value=split.known.ascs,
+        finding=f"Within families, the class mix diverges from train's by {1 - split.known.ascs:.2f} on average.",
+        culprits=tuple(dict.fromkeys(culprits)),
+        blame=" ".join(shown),
+        advice=_mix_advice(split, "ascs"),
+        all_rows=split.all_rows.ascs,
+        before_repair=split.before_repair.ascs if split.is_repaired else None,
+    )
+
+
+def ratio_drift(measured: Measurements) -> Reading:
+    split = measured.split
+    if split.ratios is None:
+        return Reading(
+            applies=False, finding="A split that someone else made has no target ratios."
+        )
+    rows = np.array([getattr(split.rows, name) for name in SPLITS])
+    if not rows.any():
+        return Reading(finding="Every row is in quarantine.")
+    reached = "/".join(f"{100 * share:.1f}" for share in shares(rows))
+    target = "/".join(f"{100 * share:g}" for share in split.ratios)
+    large = [d for d in split.devices if d.rows.total > min(split.ratios) * split.rows.total]
+    large = large if split.kind == "device" else []
+    causes = []
+    if large:
+        sizes = [f"{d.name} ({d.rows.total / split.rows.total:.0%} of the rows)" for d in large]
+        causes.append(f"Devices stay whole, and these are large: {listing(sizes, 4)}.")
+    if (held := split.zero_day.rows.test / rows.sum()) > 0.02:
+        causes.append(f"The holdouts put {held:.0%} of the rows in test.")
+    if split.zero_day.mode == "device_level":
+        causes.append("Every device with a holdout row went to test.")
+    if (removed := split.rows.quarantine / split.rows.total) > 0.01:
+        causes.append(f"Quarantine removed {removed:.0%} of the rows.")
+    return Reading(
+        value=100 * float(ratio_error(rows, split.ratios)),
+        finding=f"The rows fall {reached}, against a target of {target}.",
+        culprits=tuple(device.name for device in large),
+        blame=" ".join(causes),
+        advice=f"Report the ratios reached, and {_waive('ratio_drift')}",
+    )
+
+
+def quarantine_rate(measured: Measurements) -> Reading:
+    split = measured.split
+    reasons = split.quarantine_reasons
+    worst = sorted(
+        (c for c in split.classes if c.rows.quarantine), key=lambda c: -c.rows.quarantine
+    )
+    blame = "; ".join(f"{rows:,} {REASON_WORDS[name]}" for name, rows in reasons.items())
+    shown = [f"{c.name} ({c.rows.quarantine / c.rows.total:.0%} of its rows)" for c in worst]
+    advice = []
+    if unknown := [c.name for c in split.classes if not c.is_known and not c.is_holdout]:
+        advice.append(f"Add the labels {listing(unknown)} to a profile, or read them with --label.")
+    if "unknown_device" in reasons:
+        advice.append("Fill in the missing devices, if you can.")
+    if "test_twin" in reasons or "validation_twin" in reasons:
+        advice.append("The twins are repeats in the data itself, and removing them is the repair.")
+    return Reading(
+        value=100 * split.rows.quarantine / split.rows.total,
+        finding=f"{split.rows.quarantine:,} of {plural(split.rows.total, 'row')} are in quarantine.",
+        culprits=tuple(c.name for c in worst),
+        blame=f"They are {blame}. Most are of {listing(shown, 3)}.",
+        advice=" ".join([*advice, f"Report the count, and {_waive('quarantine_rate')}"]),
+    )
+
+
+def class_support(measured: Measurements) -> Reading:
+    known = [entry for entry in measured.split.classes if entry.is_known]
+    thin = [entry for entry in known if entry.rows.test < LEAST_TEST_ROWS]
+    shown = [
+        f"{c.name} ({c.rows.test}"
+        + (f", from {plural(c.devices, 'device')})" if c.devices else ")")
+        for c in thin
+    ]
+    return Reading(
+        value=len(thin),
+        finding=f"{len(thin)} of {plural(len(known), 'known class', 'known classes')} have under {LEAST_TEST_ROWS} test rows.",
+        culprits=tuple(entry.name for entry in thin),
+        blame=f"Test rows: {listing(shown, 8)}.",
+        advice="Claim no score for those classes. Hold them out with --holdout, or "
+        + _waive("class_support"),
+    )
+
+
+def _waive(gate: str) -> str:
+    return f"waive this gate with --waive {gate}=REASON."
+
+
+def _known_classes(split: SplitFacts) -> tuple[list[str], np.ndarray, dict[str, np.ndarray]]:
+    known = [entry for entry in split.classes if entry.is_known]
+    families, family = np.unique([entry.family for entry in known], return_inverse=True)
+    rows = {name: np.array([getattr(c.rows, name) for c in known]) for name in SPLITS}
+    return families.tolist(), membership(family), rows
+
+
+def _mix_advice(split: SplitFacts, gate: str) -> str:
+    if split.kind != "device":
+        return "Stratify the split by class; `splitproof audit` does so, also across devices."
+    steps = []
+    if scarce := [c.name for c in split.classes if c.is_known and c.devices < 3]:
+        steps.append(
+            f"A class from under three devices cannot be in all three splits: hold out "
+            f"{listing(scarce)} with --holdout, or capture more devices."
+        )
+    if split.zero_day.mode == "device_level":
+        steps.append(
+            "The holdouts fixed some devices in test, so another holdout may balance better."
+        )
+    if not steps:
+        steps.append("The devices send different traffic, so only more devices can even it out.")
+    return " ".join([*steps, f"Else report scores per class, and set --threshold {gate}=X openly."])

@@ -1,0 +1,111 @@
+"""What a gate is, and how a reading and a threshold give a status."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from splitproof.core.common.record import Record
+from splitproof.core.gates.measurements import Measurements
+
+Status = Literal["PASS", "FAIL", "NOT_CHECKED", "NOT_APPLICABLE"]
+# Values are compared at this many decimals, so that float noise decides no gate.
+DECIMALS = 12
+
+
+@dataclass(frozen=True)
+class Reading:
+    value: float | None = None
+    finding: str = ""
+    """What the value says, or why there is none."""
+    culprits: tuple[str, ...] = ()
+    blame: str = ""
+    """Who is at fault; said when the gate does not pass."""
+    advice: str = ""
+    applies: bool = True
+    doubt: str = ""
+    """Why the value, however good, cannot earn a pass."""
+    bounds: tuple[float, float] | None = None
+    """Where the true value lies, when that is not a single point."""
+    undecided: str = "Too close to call on the sample; sealing measures every row."
+    """Said when the threshold lies within the bounds."""
+    all_rows: float | None = None
+    before_repair: float | None = None
+    chance: float | None = None
+    by_construction: bool = False
+
+
+@dataclass(frozen=True)
+class Gate:
+    id: str
+    title: str
+    help: str
+    read: Callable[[Measurements], Reading]
+    goal: Literal["min", "max"]
+    """`min` passes at or under the threshold, `max` at or over it."""
+    default: float
+    slider: tuple[float, float, float]
+    """A useful range of thresholds: lowest, highest and step."""
+    unit: str = ""
+    kind: Literal["hard", "advisory"] = "hard"
+
+    def meets(self, value: float, threshold: float) -> bool:
+        value = round(value, DECIMALS)
+        return value <= threshold if self.goal == "min" else value >= threshold
+
+    def is_looser(self, threshold: float) -> bool:
+        return not self.meets(threshold, self.default)
+
+    def status(self, reading: Reading, threshold: float) -> Status:
+        if not reading.applies:
+            return "NOT_APPLICABLE"
+        if reading.value is None:
+            return "NOT_CHECKED"
+        met = [self.meets(end, threshold) for end in reading.bounds or [reading.value]]
+        if not any(met):
+            return "FAIL"
+        return "PASS" if all(met) and not reading.doubt else "NOT_CHECKED"
+
+
+class GateResult(Record):
+    status: Status
+    value: float | None
+    threshold: float
+    reason: str
+    advice: str = ""
+    culprits: tuple[str, ...] = ()
+    bounds: tuple[float, float] | None = None
+    too_close: bool = False
+    all_rows: float | None = None
+    before_repair: float | None = None
+    chance: float | None = None
+    by_construction: bool = False
+    waiver: str | None = None
+
+
+def decide(gate: Gate, reading: Reading, threshold: float, waiver: str | None) -> GateResult:
+    status = gate.status(reading, threshold)
+    is_open = status == "NOT_CHECKED" and reading.value is not None
+    sentences = [reading.finding]
+    if is_open:
+        sentences.append(reading.doubt or reading.undecided)
+    if status == "FAIL":
+        sentences.append(reading.blame)
+    return GateResult(
+        status=status,
+        value=reading.value,
+        threshold=threshold,
+        reason=" ".join(filter(None, sentences)),
+        advice=reading.advice if status in ("FAIL", "NOT_CHECKED") else "",
+        culprits=reading.culprits if status == "FAIL" or is_open else (),
+        bounds=reading.bounds,
+        too_close=is_open and not reading.doubt and reading.undecided == Reading.undecided,
+        all_rows=reading.all_rows,
+        before_repair=reading.before_repair,
+        chance=reading.chance,
+        by_construction=reading.by_construction,
+        waiver=waiver if status == "FAIL" else None,
+    )
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"

@@ -1,0 +1,97 @@
+"""Entropy and mutual information, in bits."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from splitproof.core.measures.counts import tally
+
+CHANCE_SEED = 0
+# Small tables vary most from draw to draw, and cost least.
+CHANCE_CELLS = 4_000
+MOST_DRAWS = 32
+LARGEST_DRAWN_TABLE = 50_000
+
+
+def entropy(counts: np.ndarray) -> float:
+    occupied = counts[counts > 0]
+    if len(occupied) < 2:
+        return 0.0
+    fractions = occupied / occupied.sum()
+    return float(-(fractions * np.log2(fractions)).sum())
+
+
+@dataclass(frozen=True)
+class Association:
+    """Two variables: the counts of each, and the entropy of their pairs."""
+
+    first: np.ndarray
+    second: np.ndarray
+    joint_entropy: float
+
+    @classmethod
+    def of(cls, first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> "Association":
+        """From codes and the rows that carry each pair of codes. A pair may repeat."""
+        pairs = second.astype(np.int64) * (int(first.max(initial=0)) + 1) + first
+        margins = tally(first, counts)[1], tally(second, counts)[1]
+        return cls(*margins, entropy(tally(pairs, counts)[1]))
+
+    @property
+    def information(self) -> float:
+        return max(0.0, entropy(self.first) + entropy(self.second) - self.joint_entropy)
+
+    @property
+    def smaller_entropy(self) -> float:
+        return min(entropy(self.first), entropy(self.second))
+
+    @property
+    def nmi(self) -> float:
+        """Mutual information over the smaller entropy. A constant tells nothing, so scores 0."""
+        return min(1.0, self.information / smaller) if (smaller := self.smaller_entropy) else 0.0
+
+    @property
+    def chance(self) -> float:
+        """The NMI of unrelated variables with these same margins."""
+        if not self.smaller_entropy:
+            return 0.0
+        return Association(self.first, self.second, self._joint_entropy_by_chance()).nmi
+
+    def _joint_entropy_by_chance(self) -> float:
+        cells = len(self.first) * len(self.second)
+        if cells > LARGEST_DRAWN_TABLE:
+            # Pairing the rows at random follows the same law, without the empty cells.
+            first = np.repeat(np.arange(len(self.first)), self.first)
+            second = _shuffled_codes(self.second.tobytes())
+            return entropy(tally(first * len(self.second) + second)[1])
+        from scipy.stats import random_table
+
+        draws = min(MOST_DRAWS, max(1, CHANCE_CELLS // cells))
+        tables = random_table.rvs(
+            self.first,
+            self.second,
+            size=draws,
+            method="patefield",
+            random_state=np.random.default_rng(CHANCE_SEED),
+        )
+        return entropy(tables.ravel()) - float(np.log2(draws))
+
+
+@lru_cache(maxsize=2)
+def _shuffled_codes(margin: bytes) -> np.ndarray:
+    counts = np.frombuffer(margin, np.int64)
+    codes = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    np.random.default_rng(CHANCE_SEED).shuffle(codes)
+    return codes
+
+
+def conditional_nmi(with_given: Association, with_both: Association) -> float | None:
+    """NMI of X and Y given Z, from the associations of X with Z and of X with (Y, Z).
+
+    None when Z leaves nothing of X or of Y to explain.
+    """
+    given = entropy(with_given.second)
+    smaller = min(with_given.joint_entropy - given, entropy(with_both.second) - given)
+    if smaller < 1e-9:
+        return None
+    return min(1.0, max(0.0, with_both.information - with_given.information) / smaller)

@@ -1,0 +1,176 @@
+"""The governed split beside the splits that people usually make, through the same measures."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from splitproof.core.census.sample import SampleReader, sampled_names
+from splitproof.core.census.survey import Census
+from splitproof.core.common.parallel import each
+from splitproof.core.common.progress import Progress
+from splitproof.core.common.record import Record
+from splitproof.core.datasets.card import Column
+from splitproof.core.features.layout import TEST_KNOWN, TRAIN_KNOWN, VALIDATION_KNOWN, Layout
+from splitproof.core.features.measuring import EMITTED, bin_column
+from splitproof.core.gates.verdict import Judgement
+from splitproof.core.measures.balance import defined, ratio_error
+from splitproof.core.planning.config import Config
+from splitproof.core.splits.by_rows import random_split, shuffled_devices
+from splitproof.core.splits.describe import overlap
+from splitproof.core.splits.holdouts import ClassRoles
+from splitproof.core.splits.placement import Placement
+from splitproof.core.splits.places import (
+    PLACES,
+    TEST,
+    UNKNOWN_LABEL,
+    VALIDATION,
+    before_quarantine,
+)
+from splitproof.core.splits.routing import split_devices
+
+SEEDS = 5
+COMPARED = (
+    "ratio_drift", "device_overlap", "zero_day_purity", "signature_jaccard", "twin_share",
+    "fdss", "dfdi", "fls", "ais", "ascs",
+)  # fmt: skip
+TITLES = {
+    "random": "Random stratified rows",
+    "simple_device": "Simple device-disjoint",
+    "greedy": "Greedy (algorithm 2)",
+    "before_repair": "This split, before repair",
+    "this_run": "This run",
+}
+# The baselines' feature measures read this many rows, or this share of a larger dataset.
+FEATURE_ROWS, FEATURE_SHARE = 50_000, 0.05
+Values = dict[str, float | None]
+
+
+class Baseline(Record):
+    name: str
+    feature_rows: int
+    """The rows behind fdss and dfdi. All other measures use every row."""
+    trials: tuple[Values, ...]
+    """One per seed, keyed by gate id."""
+
+    @property
+    def title(self) -> str:
+        return TITLES[self.name]
+
+    def spread(self, gate: str) -> tuple[float | None, float | None]:
+        """The mean and the sample deviation, over the seeds where the measure is defined."""
+        values = [value for trial in self.trials if (value := trial[gate]) is not None]
+        deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
+        return float(np.mean(values)) if values else None, deviation
+
+
+@dataclass(frozen=True)
+class _Bench:
+    census: Census
+    roles: ClassRoles
+    config: Config
+    columns: Sequence[Column]
+    stride: int
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.census.sample.rows[:: self.stride]
+
+    def of_cells(self, place: np.ndarray) -> Values:
+        sampled = place[self.census.index.cell[self.rows]]
+        return self._measure(Placement.of_cells(self.census.twins, place), sampled)
+
+    def of_rows(self, place: np.ndarray) -> Values:
+        return self._measure(Placement.of_rows(self.census.index, place), place[self.rows])
+
+    def random(self, seed: int) -> Values:
+        cells = self.census.cells
+        label = cells.label.astype(np.min_scalar_type(len(cells.classes)))[self.census.index.cell]
+        place = random_split(label, self.config.ratios, seed)
+        place[~(self.roles.is_known | self.roles.is_holdout)[label]] = UNKNOWN_LABEL
+        return self.of_rows(place)
+
+    def simple_device(self, seed: int) -> Values:
+        cells = self.census.cells
+        place = np.append(shuffled_devices(len(cells.devices), self.config.ratios, seed), TEST)
+        is_usable = (self.roles.is_known | self.roles.is_holdout)[cells.label]
+        return self.of_cells(
+            np.where(is_usable, place[cells.device], UNKNOWN_LABEL).astype(np.int8)
+        )
+
+    def greedy(self) -> Values:
+        split = split_devices(self.census.cells, self.roles, self.config, plain_greedy=True)
+        return self.of_cells(split.place)
+
+    def _measure(self, placement: Placement, sampled: np.ndarray) -> Values:
+        cells, roles = self.census.cells, self.roles
+        is_known, is_holdout = roles.is_known[cells.label], roles.is_holdout[cells.label]
+        shared = overlap(cells, placement, placement.place, is_known, (VALIDATION, TEST))
+        rows = np.bincount(placement.place, placement.rows, PLACES)
+        held = is_holdout[placement.cell]
+        held_rows = np.bincount(placement.place[held], placement.rows[held], PLACES)
+        layout = Layout.of(cells, self.census.index.cell[self.rows], sampled, roles)
+        read = SampleReader(self.census.sample, self.census.table.card, self.stride)
+        drifts, dependencies = [], []
+        for column in self.columns:
+            binned = bin_column(read, column, layout)
+            drifts += [
+                binned.drift((TRAIN_KNOWN,), (n,)).value for n in (VALIDATION_KNOWN, TEST_KNOWN)
+            ]
+            if len((device := binned.against(layout.device, EMITTED, named=True)).second) > 1:
+                dependencies.append(device.nmi)
+        drifts = [value for value in drifts if np.isfinite(value)]
+        identifiers = [column.role == "identifier" for column in self.columns]
+        return {
+            "ratio_drift": defined(100 * ratio_error(rows[:3], self.config.ratios)),
+            "device_overlap": shared.devices,
+            "zero_day_purity": 100 * held_rows[TEST] / held_rows.sum() if held.any() else None,
+            "signature_jaccard": shared.jaccard,
+            "twin_share": None if shared.twin_share is None else 100 * shared.twin_share,
+            "fdss": float(np.mean(drifts)) if drifts else None,
+            "dfdi": max(dependencies, default=None),
+            "fls": float(np.mean(identifiers)) if identifiers else None,
+            "ais": shared.ais,
+            "ascs": shared.ascs,
+        }
+
+
+def compare(
+    census: Census,
+    place: np.ndarray,
+    roles: ClassRoles,
+    config: Config,
+    judgement: Judgement,
+    progress: Progress,
+) -> tuple[Baseline, ...]:
+    """The baselines route nothing, repair nothing and use every numeric column."""
+    card, rows = census.table.card, len(census.index)
+    names = set(sampled_names(card))
+    stride = max(1, int(len(census.sample.rows) / max(FEATURE_ROWS, FEATURE_SHARE * rows)))
+    bench = _Bench(census, roles, config, [c for c in card.columns if c.name in names], stride)
+    seeds = range(config.seed, config.seed + SEEDS)
+    trials: list[tuple[str, Callable[[], Values]]] = [
+        ("random", partial(bench.random, s)) for s in seeds
+    ]
+    if len(census.cells.devices) >= 3:
+        trials += [("simple_device", partial(bench.simple_device, seed)) for seed in seeds]
+    if config.split == "device":
+        trials.append(("greedy", bench.greedy))
+    if config.split:
+        trials.append(("before_repair", lambda: bench.of_rows(before_quarantine(place))))
+    results = each(lambda trial: trial[1](), trials, "Comparing with baselines", progress)
+    baselines = [
+        Baseline(
+            name=name,
+            feature_rows=len(bench.rows),
+            trials=tuple(r for (kind, _), r in zip(trials, results, strict=True) if kind == name),
+        )
+        for name in dict(trials)
+    ]
+    return (*baselines, own_baseline(judgement, rows))
+
+
+def own_baseline(judgement: Judgement, rows: int) -> Baseline:
+    values = {gate: judgement.gates[gate].value for gate in COMPARED}
+    return Baseline(name="this_run", feature_rows=rows, trials=(values,))

@@ -1,0 +1,105 @@
+"""A split and its measures from the census alone, quickly enough to follow a slider."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from splitproof.core.census.census import load_census
+from splitproof.core.census.sample import SampleReader
+from splitproof.core.census.survey import Census
+from splitproof.core.common.progress import Progress, silent
+from splitproof.core.features.layout import Layout
+from splitproof.core.features.measuring import Estimate, measure_columns
+from splitproof.core.features.selection import select
+from splitproof.core.gates.measurements import Measurements
+from splitproof.core.gates.verdict import Judgement, judge
+from splitproof.core.planning.config import Config, configure
+from splitproof.core.planning.exact import used_columns
+from splitproof.core.splits.assignment import assign_rows, kind_of, require_known_rows
+from splitproof.core.splits.describe import describe
+from splitproof.core.splits.facts import SplitFacts
+from splitproof.core.splits.holdouts import ClassRoles, resolve_holdouts
+from splitproof.core.splits.placement import Placement
+from splitproof.core.splits.routing import split_devices
+
+
+@dataclass(frozen=True)
+class SplitPlan:
+    facts: SplitFacts
+    roles: ClassRoles
+    sample_place: np.ndarray
+    """The place of each row of the census's sample."""
+
+
+def settle(census: Census, config: Config) -> Config:
+    """The settings with the data's defaults filled in: class names, and the kind of split."""
+    holdouts = resolve_holdouts(census.table.card, config.holdout)
+    return config.model_copy(update={"holdout": holdouts, "split": kind_of(census.cells, config)})
+
+
+def plan_split(census: Census, config: Config) -> SplitPlan:
+    """The rows' side of a plan. It is exact for a device split, and whenever the sample is whole."""
+    config, cells, sample = settle(census, config), census.cells, census.sample
+    roles, kind = ClassRoles.of(census.table.card, config.holdout or ()), kind_of(cells, config)
+    require_known_rows(cells, roles)
+    if kind == "device":
+        split = split_devices(cells, roles, config)
+        is_known, cell = roles.is_known[cells.label], census.index.cell[sample.rows]
+        assigned = Placement.of_cells(census.twins, split.place)
+        place = assigned.quarantine(sample.group, split.place[cell], is_known[cell])
+        placement, routing, cost = assigned.quarantined(is_known), split.routing, split.cost
+    else:
+        index, tags = (
+            census.index.take(sample.rows),
+            {"time": sample.time, "source_file": sample.file},
+        )
+        rows = assign_rows(cells, index, tags.__getitem__, roles, config)
+        place, routing, cost = rows.place, rows.routing, None
+        placement = Placement.of_rows(index, place)
+        placement = replace(placement, rows=placement.rows * (len(census.index) / len(index)))
+    facts = describe(cells, placement, roles, routing, kind=kind, ratios=config.ratios, cost=cost)
+    return SplitPlan(facts, roles, place)
+
+
+def plan(census: Census, config: Config, split: SplitPlan | None = None) -> Measurements:
+    """What sealing would measure. Features come from the sample, with margins unless it is whole."""
+    split, card, sample = split or plan_split(census, config), census.table.card, census.sample
+    is_sampled = not census.is_sample_whole
+    layout = Layout.of(
+        census.cells, census.index.cell[sample.rows], split.sample_place, split.roles
+    )
+    columns = used_columns(card, config, split.facts.kind)
+    measured = measure_columns(
+        SampleReader(sample, card), columns, layout, split.facts.evaluated, is_sampled=is_sampled
+    )
+    # The census saw every row of these columns, so no margin hangs over their being constant.
+    features = tuple(
+        f.model_copy(update={"missing": Estimate(value=f.missing.value)})
+        if f.name in census.constant
+        else f
+        for f in measured
+    )
+    return Measurements(
+        split=split.facts,
+        features=features,
+        guards=config.guards,
+        selection=select(features, config.guards, config.max_features),
+        sample_rows=len(sample.rows) if is_sampled else None,
+        is_split_sampled=is_sampled and split.facts.kind != "device",
+    )
+
+
+@dataclass(frozen=True)
+class Preview:
+    measurements: Measurements
+    judgement: Judgement
+
+
+def preview(
+    source: Any, *, config: Any = None, progress: Progress = silent, **options: Any
+) -> Preview:
+    """What `audit` would find with these options, without writing a run."""
+    settings = configure(config, **options)
+    measured = plan(load_census(source, settings.read, progress), settings)
+    return Preview(measured, judge(measured, settings.thresholds, settings.waivers))
