@@ -1,11 +1,9 @@
 """Turns source files into typed Parquet parts, once per content."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
-
-import polars as pl
 
 from splitproof.core.census.store import (
     Hashes,
@@ -20,7 +18,8 @@ from splitproof.core.common.files import file_sha256, fingerprint
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress
 from splitproof.core.datasets.cells import Shape, Tally
-from splitproof.core.datasets.frames import FrameReader, part_rows, text_columns
+from splitproof.core.datasets.frames import FrameReader, in_parts, part_rows
+from splitproof.core.datasets.guessing import text_columns
 from splitproof.core.datasets.heads import Head
 from splitproof.core.datasets.lines import LineCount
 from splitproof.core.datasets.reading_plan import ReadingPlan
@@ -28,7 +27,6 @@ from splitproof.core.datasets.reading_plan import ReadingPlan
 SMALL_FILE_BYTES = 16 * 2**20
 PACK_BYTES = 96 * 2**20
 MANY_FILES = 24
-FILES_SAMPLED = 4
 
 
 @dataclass(frozen=True)
@@ -63,8 +61,7 @@ def convert_all(plan: ReadingPlan, hashes: Hashes, folder: Path, progress: Progr
     """Reads with kinds guessed from a few rows, then again wherever all the rows disagree."""
     heads, pinned = plan.files.heads, plan.pinned
     shape = Shape(plan.files.columns, pinned, pinned, plan.profile.missing)
-    sampled = heads[:: -(-len(heads) // FILES_SAMPLED)]
-    shape = replace(shape, text=text_columns(sampled, shape))
+    shape = replace(shape, text=text_columns(heads, shape))
     packs = list(_packs(heads))
 
     def run(chosen: list[tuple[Head, ...]], stage: str, *, is_final: bool) -> list[Converted]:
@@ -106,7 +103,7 @@ def convert(task: Task) -> Converted:
             return cached
     reader = FrameReader(task.heads, shape)
     try:
-        frames = _in_parts(reader, part_rows(len(shape.columns)))
+        frames = in_parts(reader, part_rows(len(shape.columns)))
         parts = [Stored.write(frame, task.folder) for frame in frames]
     finally:
         # A file that is still being written explains any other trouble with it.
@@ -134,22 +131,6 @@ def _load(path: Path, folder: Path, digests: dict[Path, str]) -> Converted | Non
     counts = [LineCount(**count) for count in note["counts"]]
     tallies = {name: Tally(**tally) for name, tally in note["tallies"].items()}
     return Converted(tuple(note["text"]), parts, counts, tallies, digests)
-
-
-def _in_parts(frames: Iterable[pl.DataFrame], limit: int) -> Iterator[pl.DataFrame]:
-    waiting: list[pl.DataFrame] = []
-    rows = size = 0
-    for frame in frames:
-        waiting.append(frame)
-        rows, size = rows + frame.height, size + int(frame.estimated_size())
-        # A little slack spares a file just over the limit from ending in a sliver.
-        while rows > 1.5 * limit or size > 4 * PACK_BYTES:
-            whole = pl.concat(waiting)
-            yield whole.head(limit)
-            waiting = [whole.slice(limit)]
-            rows, size = waiting[0].height, size * waiting[0].height // rows
-    if rows:
-        yield pl.concat(waiting)
 
 
 def _packs(heads: list[Head]) -> Iterator[tuple[Head, ...]]:

@@ -91,10 +91,11 @@ class Tagger:
         names = [name for name in plan.files.columns if name in wanted]
         values = scan([piece.values.path(self._folder)]).select(names).collect()
         heads = [head for head, _, _ in piece.spans]
-        file_of_row = np.repeat(np.arange(len(heads)), [rows for _, _, rows in piece.spans])
 
         def per_file(texts: list[str | None]) -> pl.Series:
-            return pl.Series(texts, dtype=pl.String).gather(file_of_row)
+            values = pl.Series(texts, dtype=pl.String)
+            runs = [values.new_from_index(n, span[2]) for n, span in enumerate(piece.spans)]
+            return pl.concat(runs, rechunk=True)
 
         if self._label in names:
             classes = self._classes(values)

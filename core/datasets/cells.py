@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import polars as pl
+import polars.selectors as cs
 
 from splitproof.core.datasets import limits
-from splitproof.core.datasets.numbers import MISSING, NO_NUMBER, Decimal, to_numbers
+from splitproof.core.datasets.numbers import MISSING, PADDING, Decimal, to_numbers
 
 JUNK_SHARE = 0.01
 JUNK_CELLS = 2
@@ -48,67 +49,85 @@ def typed(
     frame: pl.DataFrame, shape: Shape, decimal: Decimal, name: str, tallies: dict[str, Tally]
 ) -> pl.DataFrame:
     """The frame in the dataset's shape. Its cells are added to `tallies`."""
-    text, pinned, absent = set(shape.text), set(shape.pinned), pl.Series(dtype=pl.Float64)
-    given = {column.name: column for column in _trimmed(frame, shape.missing)}
-    columns = []
-    for column in shape.columns:
-        cells = given[column] if column in given else absent.extend_constant(None, frame.height)
-        tally, place = tallies[column], f"column {column!r} of {name}"
-        if cells.dtype == pl.String:
-            if column in pinned:
-                tally.add(0, cells.count())
-            else:
-                numbers = _count_numbers(cells, decimal, place, tally)
-                cells = cells if column in text else numbers
-        else:
-            tally.add(cells.count(), 0)
-            cells = _as_text(cells) if column in text else cells.cast(pl.Float64)
-        if column in text:
-            cells = _note_values(cells, place, tally)
-        columns.append(cells.alias(column))
-    return pl.DataFrame(columns)
+    missing = [*MISSING, *shape.missing]
+    frame = _plain_types(frame, shape)
+    given = {cells.name: cells for cells in frame}
+    strings = [column for column, cells in given.items() if cells.dtype == pl.String]
+    numbers = pl.DataFrame([cells for cells in frame if cells.dtype != pl.String])
+    not_a_number = _select(numbers, cs.float().is_nan().sum())
+    for cells in numbers:
+        nans = not_a_number[cells.name].item() if cells.dtype.is_float() else 0
+        tallies[cells.name].add(len(cells) - cells.null_count() - nans, 0)
+    for column in strings:
+        if column not in shape.pinned:
+            place = f"column {column!r} of {name}"
+            as_numbers, words = to_numbers(given[column], decimal, missing, place)
+            tallies[column].add(int(as_numbers.is_not_nan().sum()), words)
+            given[column] = given[column] if column in shape.text else as_numbers
+    text = pl.DataFrame([_as_text(given[column]) for column in shape.text])
+    given |= {cells.name: cells for cells in _cleaned(text, missing, name, tallies)}
+    codes = pl.Series(shape.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+    whole = pl.DataFrame([given[column] for column in shape.columns])
+    if len(codes):
+        return _select(
+            whole,
+            *(
+                pl.col(c.name) if c.dtype == pl.String else pl.col(c.name).replace(codes, None)
+                for c in whole
+            ),
+        )
+    return whole
 
 
-def _trimmed(frame: pl.DataFrame, missing: tuple[str, ...]) -> pl.DataFrame:
+def _select(frame: pl.DataFrame, *expressions: pl.Expr) -> pl.DataFrame:
+    return frame.lazy().select(expressions).collect(engine="in-memory")
+
+
+def _plain_types(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
+    """Every column of the shape, as String or Float64. Whole numbers wanted as text stay whole."""
+    kinds, text = frame.schema, set(shape.text)
+    if len(kinds) == len(shape.columns) and set(kinds.values()) <= {pl.Float64(), pl.String()}:
+        return frame
     changes = []
-    for name, kind in frame.schema.items():
-        if kind.is_numeric() or kind == pl.Boolean:
-            continue
-        cell = _spelled(name, kind).str.strip_chars(" \t\n\0\xa0")
-        changes.append(pl.when(~cell.is_in([*MISSING, *missing])).then(cell).alias(name))
-    return frame.lazy().with_columns(changes).collect(engine="in-memory") if changes else frame
+    for name in shape.columns:
+        kind, column = kinds.get(name), pl.col(name)
+        if kind is None:
+            column = pl.repeat(None, frame.height, dtype=pl.Float64)
+        elif kind.is_numeric() or kind == pl.Boolean:
+            column = column if name in text else column.cast(pl.Float64)
+        elif kind.is_nested():
+            column = pl.struct(value=column).struct.json_encode()
+        elif kind == pl.Binary:
+            column = column.bin.encode("hex")
+        elif kind == pl.Duration:
+            column = column.dt.total_microseconds() / 1e6
+        else:
+            column = column.cast(pl.String)
+        changes.append(column.alias(name))
+    return _select(frame, *changes)
 
 
-def _spelled(name: str, kind: pl.DataType) -> pl.Expr:
-    column = pl.col(name)
-    if kind.is_nested():
-        return pl.struct(value=column).struct.json_encode()
-    if kind == pl.Binary:
-        return column.bin.encode("hex")
-    if kind == pl.Duration:
-        return (column.dt.total_microseconds() / 1e6).cast(pl.String)
-    return column.cast(pl.String)
+def _as_text(cells: pl.Series) -> pl.Series:
+    text = cells.cast(pl.String)
+    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
 
 
-def _count_numbers(cells: pl.Series, decimal: Decimal, place: str, tally: Tally) -> pl.Series:
-    numbers = to_numbers(cells, decimal, place)
-    words = cells.count() - numbers.count()
-    tally.add(numbers.count(), words and words - int(cells.is_in(NO_NUMBER).sum()))
-    return numbers
-
-
-def _as_text(numbers: pl.Series) -> pl.Series:
-    if numbers.dtype.is_float():
-        return numbers.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return numbers.cast(pl.String)
-
-
-def _note_values(cells: pl.Series, place: str, tally: Tally) -> pl.Series:
-    values = cells.unique().drop_nulls()
-    if (values.str.len_chars() > limits.MAX_CELL_CHARACTERS).any():
-        raise limits.long_cell(place[0].upper() + place[1:])
-    if (values.str.len_bytes() != values.str.len_chars()).any():
-        cells = cells.str.normalize("NFC")
-        values = cells.unique().drop_nulls()
-    tally.add(0, 0, values.bottom_k(limits.MAX_CATEGORIES + 1).to_list())
-    return cells
+def _cleaned(
+    text: pl.DataFrame, missing: list[str], name: str, tallies: dict[str, Tally]
+) -> pl.DataFrame:
+    """Trims text and blanks what is missing. The distinct values show what work is needed."""
+    changes = []
+    for distinct in _select(text, cs.all().unique().drop_nulls().implode()):
+        values, column = distinct.item(), pl.col(distinct.name)
+        if (values.str.len_chars() > limits.MAX_CELL_CHARACTERS).any():
+            raise limits.long_cell(f"Column {distinct.name!r} of {name}")
+        tidied = values.str.strip_chars(PADDING).str.normalize("NFC")
+        if not tidied.equals(values):
+            column, values = column.replace(values, tidied), tidied.unique()
+        is_missing = values.is_in(missing)
+        if tokens := values.filter(is_missing).to_list():
+            column = pl.when(*(column != token for token in tokens)).then(column)
+        first = values.filter(~is_missing).bottom_k(limits.MAX_CATEGORIES + 1)
+        tallies[distinct.name].add(0, 0, first.to_list())
+        changes.append(column)
+    return _select(text, *changes)

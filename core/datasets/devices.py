@@ -20,7 +20,7 @@ _LEGAL_FORM = re.compile(
 
 def device_keys(spellings: pl.Series, unknown: Iterable[str] = ()) -> pl.Series:
     """Equal for two spellings of one device, and null where the device is not known."""
-    name = pl.first().str.replace_all(r"\s+", " ").str.to_lowercase()
+    name = pl.first().str.normalize("NFKC").str.replace_all(r"\s+", " ").str.to_lowercase()
     steps = [
         (
             r"^([0-9a-f]{2})([0-9a-f]{2})\.([0-9a-f]{2})([0-9a-f]{2})\.([0-9a-f]{2})([0-9a-f]{2})$",

@@ -68,7 +68,7 @@ def _zeek(lines: list[str]) -> Dialect | None:
     return None
 
 
-def _try(lines: list[str], separator: str) -> tuple[tuple[bool, bool, int, int], Dialect] | None:
+def _try(lines: list[str], separator: str) -> tuple[tuple[int, ...], Dialect] | None:
     """How well the separator fits, and the dialect that it gives."""
     if not any(separator in line for line in lines):
         return None
@@ -84,10 +84,15 @@ def _try(lines: list[str], separator: str) -> tuple[tuple[bool, bool, int, int],
         width = named[0]
     dialect = _dialect(rows, separator, width)
     body = [cells for place, cells in rows if place >= dialect.lines_above]
+    # Decimal commas split a row too, but into cells that are full of the true separator.
+    is_clean = separator != "," or not any(
+        all("".join(cells).count(other) >= len(cells) - 1 for cells in body or [[""] * 2])
+        for other in ";\t"
+    )
     fitting = sum(len(cells) == width for cells in body)
     if not dialect.header and 2 * fitting <= len(body):
         return None
-    return (2 * fitting >= len(body), dialect.header is not None, fitting, width), dialect
+    return (2 * fitting >= len(body), is_clean, dialect.header is not None, fitting, width), dialect
 
 
 def _dialect(rows: list[Row], separator: str, width: int) -> Dialect:
@@ -97,7 +102,8 @@ def _dialect(rows: list[Row], separator: str, width: int) -> Dialect:
         rows = [
             (place, [*cells, ""] if len(cells) == width - 1 else cells) for place, cells in rows
         ]
-    rows = [row for row in rows if len(row[1]) == width]
+    every_row, rows = rows, [row for row in rows if len(row[1]) == width]
+    first_row = rows[0][0]
     later = [cells for _, cells in rows[len(rows) // 2 :]]
     numeric = [i for i in range(width) if 2 * sum(looks_numeric(c[i]) for c in later) >= len(later)]
     leading: list[Row] = []
@@ -108,12 +114,18 @@ def _dialect(rows: list[Row], separator: str, width: int) -> Dialect:
     if not numeric:
         leading = leading[:3]
     if not leading or 2 * max(_distinct(cells) for _, cells in leading) < min(width, 4):
-        return Dialect(separator, width, None, 0)
+        titles = [place + 1 for place, _ in leading if len(leading) < len(rows)]
+        # Lines above the first whole row are titles, unless they hold numbers too.
+        cut = [place for place, cells in every_row if place < first_row and not _is_prose(cells)]
+        return Dialect(separator, width, None, min(cut, default=max(titles, default=first_row)))
     place, header = max(leading, key=lambda row: _distinct(row[1]))
     strays = [
         below
         for below, cells in leading
-        if below > place and cells != header and any(_is_word(cells[i]) for i in numeric)
+        if below > place
+        and cells != header
+        and numeric
+        and (2 * sum(_is_word(cells[i]) for i in numeric) >= len(numeric) or _is_all_blank(cells))
     ]
     return Dialect(separator, width, tuple(header), place + 1, tuple(strays))
 
@@ -124,6 +136,14 @@ def _is_word(cell: str) -> bool:
 
 def _is_all_names(cells: list[str]) -> bool:
     return all(map(_is_word, cells))
+
+
+def _is_all_blank(cells: list[str]) -> bool:
+    return all(cell.strip() in MISSING for cell in cells)
+
+
+def _is_prose(cells: list[str]) -> bool:
+    return sum(map(looks_numeric, cells[:1])) == 0 and sum(map(looks_numeric, cells)) < 2
 
 
 def _distinct(cells: list[str]) -> int:

@@ -38,6 +38,10 @@ class Head:
         return self.dialect is None or self.dialect.header is not None
 
 
+def scan_parquet(source: Source) -> pl.LazyFrame:
+    return pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
+
+
 @contextmanager
 def reading_parquet(source: Source) -> Iterator[None]:
     try:
@@ -64,7 +68,7 @@ class HeadReader:
         if source.format == "text":
             return self._text(origin, source)
         with reading_parquet(source):
-            scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
+            scan = scan_parquet(source)
             names = scan.collect_schema().names()
             limits.check_columns(source.name, len(names))
             # Only CICFlowMeter's datasets are told apart by a cell.
@@ -89,11 +93,18 @@ class HeadReader:
             dialect, columns = known
         elif found := sniff(lines, separator, source.name):
             dialect, columns = found, column_names(found.header or [""] * found.width)
-            if found.lines_above == 1 and not found.strays and len(lines) > FEW_LINES:
+            if (
+                found.header
+                and found.lines_above == 1
+                and not found.strays
+                and len(lines) > FEW_LINES
+            ):
                 self._known[lines[0]] = dialect, columns
         else:
             return "not a table with commas, semicolons or tabs (name another with --separator)"
-        body = [line for line in lines[dialect.lines_above :] if line.strip()]
+        body = [
+            line for line in lines[dialect.lines_above :] if line.strip(f" {dialect.separator}")
+        ]
         decimal = options.decimal or _decimal(body, dialect)
         first = tuple(split_line(body[0], dialect.separator)) if body else ()
         return Head(origin, source, columns, dialect, encoding, decimal, first, not body)

@@ -51,6 +51,8 @@ def row_blocks(
         count.rows += rows
         if rows:
             yield kept, rows
+    if count.malformed > max(count.rows, 2):
+        raise _mostly_malformed(source.name, dialect, count)
 
 
 def _scan(
@@ -100,7 +102,7 @@ class _Sieve:
                 continue
             count.reject(self.first_line + line + 1)
             if count.malformed > max(MALFORMED_BEFORE_GIVING_UP, rows_so_far + len(rewritten)):
-                raise mostly_malformed(self.name, self.dialect, count)
+                raise _mostly_malformed(self.name, self.dialect, count)
         return self._join(is_plain, rewritten), int(is_plain.sum()) + len(rewritten)
 
     def _classify(self) -> tuple[np.ndarray, np.ndarray]:
@@ -216,7 +218,7 @@ class _Sieve:
         return b"".join(pieces[line] for line in sorted(pieces))
 
 
-def mostly_malformed(name: str, dialect: Dialect, count: LineCount) -> InputError:
+def _mostly_malformed(name: str, dialect: Dialect, count: LineCount) -> InputError:
     return InputError(
         f"Most lines of {name} do not have the {dialect.width:,} fields of its header, starting "
         f"with line {count.first_malformed[0]:,}. If its separator is not {dialect.separator!r}, "

@@ -14,12 +14,15 @@ Decimal = Literal[".", ",", "unknown", "mixed"]
 MISSING = ("", "-", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "<NA>")
 NO_NUMBER = ("none", "None", "NONE")
 """Missing among numbers, but possibly a category among words."""
+PADDING = " \t\n\0\xa0"
 
 _EXPONENT = r"([eE][+-]?[0-9]+)?"
 _POINT = rf"^[+-]?([0-9]*|[1-9][0-9]{{0,2}}([, ][0-9]{{3}})+)(\.[0-9]+)?{_EXPONENT}$"
 _COMMA = rf"^[+-]?([0-9]+|[1-9][0-9]{{0,2}}([. ][0-9]{{3}})+)(,[0-9]+)?{_EXPONENT}$"
 _EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_ADDRESS = r"^[0-9]{1,3}(\.[0-9]{1,3}){3}$"
+_OCTET = "(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
+_ADDRESS = rf"^{_OCTET}(\.{_OCTET}){{3}}$"
+_HOPEFUL = r"(?i)^([\d\s.,+\-e∞\x{ff0b}-\x{ff0e}]+|0x[\da-f]+|true|false|[+-]?inf(inity)?)$"
 _SPELLED = {"true": "1", "false": "0", "∞": "inf", "-∞": "-inf"}
 _NUMBER = re.compile(r"[+-]?([.,]?\d[\d.,\s]*(e[+-]?\d+)?|inf(inity)?|nan|0x[\da-f]+)", re.I)
 
@@ -30,7 +33,7 @@ def looks_numeric(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return (looks_numeric(cell) and cell.count(".") < 2) or cell.lower() in _SPELLED
+    return (looks_numeric(cell) and not re.match(_ADDRESS, cell)) or cell.lower() in _SPELLED
 
 
 def decimal_mark(cells: Iterable[str]) -> Decimal:
@@ -43,24 +46,28 @@ def decimal_mark(cells: Iterable[str]) -> Decimal:
     return "mixed" if len(marks) > 1 else marks.pop() if marks else "unknown"
 
 
-def to_numbers(cells: pl.Series, decimal: Decimal, place: str) -> pl.Series:
-    """Trimmed text as Float64, with null for a cell that is not a number."""
+def to_numbers(
+    cells: pl.Series, decimal: Decimal, missing: list[str], place: str
+) -> tuple[pl.Series, int]:
+    """The cells as Float64, and how many are words: neither a number nor missing."""
     if decimal in (".", "unknown"):
         numbers = cells.cast(pl.Float64, strict=False)
     else:
         plain = cells.str.replace(",", ".", literal=True) if decimal == "," else cells
-        doubtful = cells.str.contains(".", literal=True)
-        numbers = plain.cast(pl.Float64, strict=False).set(doubtful.fill_null(False), None)
+        is_doubtful = cells.str.contains(".", literal=True).fill_null(False)
+        numbers = plain.cast(pl.Float64, strict=False).set(is_doubtful, None)
     if numbers.null_count() == cells.null_count():
-        return numbers
-    rest = cells.filter(numbers.is_null()).drop_nulls().unique()
-    rest = rest.filter(rest.str.contains(r"(?i)^([\d\s.,+\-e∞]+|0x[\da-f]+|true|false)$"))
-    if rest.is_empty():
-        return numbers
-    found = _unusual(rest, decimal, place)
-    return numbers.fill_null(
-        cells.replace_strict(rest, found, default=None, return_dtype=pl.Float64)
-    )
+        return numbers, 0
+    rest = cells.filter(numbers.is_null()).drop_nulls().alias("cell").value_counts()
+    trimmed = rest["cell"].str.strip_chars(PADDING)
+    is_filled = ~trimmed.is_in([*missing, *NO_NUMBER])
+    is_hopeful = is_filled & trimmed.str.contains(_HOPEFUL)
+    words = int(rest["count"].filter(is_filled).sum())
+    if not is_hopeful.any():
+        return numbers, words
+    rest, found = rest.filter(is_hopeful), _unusual(trimmed.filter(is_hopeful), decimal, place)
+    more = cells.replace_strict(rest["cell"], found, default=None, return_dtype=pl.Float64)
+    return numbers.fill_null(more), words - int(rest["count"].filter(found.is_not_null()).sum())
 
 
 def _unusual(cells: pl.Series, decimal: Decimal, place: str) -> pl.Series:
@@ -73,7 +80,7 @@ def _unusual(cells: pl.Series, decimal: Decimal, place: str) -> pl.Series:
         )
     cell = pl.first()
     is_comma = cell.str.contains(_COMMA) & ~cell.str.contains(_ADDRESS) & (decimal != ".")
-    is_point = cell.str.contains(_POINT) | cell.is_in(["inf", "-inf"])
+    is_point = cell.str.contains(_POINT) | cell.str.contains(r"inf|^[+-]?[0-9]+\.$")
     spelled = (
         pl.when(is_comma)
         .then(cell.str.replace_all("[. ]", "").str.replace(",", "."))

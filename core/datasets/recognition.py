@@ -96,10 +96,12 @@ def _match(
         found = [Match(head, profile, layout) for profile, layout in fitting]
     else:
         found = [
-            Match(replace(head, columns=layout.columns), profile, layout)
+            Match(replace(head, columns=layout.columns + head.columns[width:]), profile, layout)
             for profile in profiles
             for layout in profile.layouts
-            if len(layout.columns) == len(head.columns)
+            if (width := len(layout.columns))
+            and head.first_row[width:] in ((), ("",))
+            and width <= len(head.columns)
         ]
 
     def rank(match: Match) -> tuple[bool, bool, int]:

@@ -68,7 +68,7 @@ def _inferred(name: str, evidence: Evidence) -> Verdict:
         return verdict
     if name in evidence.partial:
         return "ignored", f"Some files lack it, such as {evidence.partial[name]}."
-    if UNNAMED.fullmatch(name) and not tally.numbers + tally.words:
+    if UNNAMED.fullmatch(name) and not (tally.numbers or tally.words or tally.values):
         return "ignored", "It has no name and no values."
     kind = f"Text with at most {MAX_CATEGORIES} values" if name in evidence.text else "Numbers"
     return verdict or ("feature", f"{kind}, with no sign of an identifier, a time or a label.")

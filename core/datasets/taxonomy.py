@@ -1,6 +1,7 @@
 """The taxonomy lock: every spelling of a label becomes one class, with its family and policy."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from splitproof.core.common.errors import InputError, choices
@@ -11,7 +12,7 @@ from splitproof.core.datasets.profile import Profile
 
 UNLABELLED = "(no label)"
 BENIGN_NAMES = {"benign", "normal", "benigntraffic", "normaltraffic"}
-_SEPARATORS = re.compile(r"(?:[\s_./:,\x96\ufffd\u2010-\u2015-]|ï¿½|â€“)+")
+_SEPARATORS = re.compile(r"(?:[\s_./:,\x96\ufffd\u2010-\u2015-]|ï¿1\u20442|â€“)+")
 _SYMBOLS = re.compile(r"""[!"#$%&'()*+;<=>?@[\\\]^`{|}~]""")
 
 
@@ -21,7 +22,7 @@ def class_name(label: str) -> str:
     >>> [class_name(label) for label in ("Web Attack - XSS", "-1", "1.0", "<b>X")]
     ['web_attack_xss', '-1', '1', '<b>x']
     """
-    label = tidy(label).lower()
+    label = tidy(unicodedata.normalize("NFKC", label)).lower()
     if re.fullmatch(r"-?\d+(\.\d+)?", label):
         return re.sub(r"\.0+$", "", label)
     return label if _SYMBOLS.search(label) else _SEPARATORS.sub("_", label).strip("_") or label
