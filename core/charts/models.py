@@ -1,0 +1,112 @@
+"""Charts of a bench: scores, confusion matrices, training and importance."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import altair as alt
+
+from splitproof.core.charts.heatmap import heatmap
+from splitproof.core.charts.style import AMBER, BLUE, INK, LABEL_WIDTH, colour_by, table
+from splitproof.core.models.metrics import TITLES
+from splitproof.core.models.results import Bench, Result
+from splitproof.core.models.tables import first_seeds
+from splitproof.core.models.zoo import title
+
+MOST_BARS = 20
+MOST_DEVICES = 120
+
+
+def leaderboard(bench: Bench, metric: str = "macro_f1") -> alt.LayerChart:
+    """A dot for each model, its interval where there is one, and a rule for the baseline."""
+    rows = [
+        {"model": title(one.model), "score": one.mean[metric]}
+        | dict(zip(("low", "high"), one.intervals.get(metric, ()), strict=False))
+        for one in bench.standings
+    ]
+    scale = alt.Scale(domain=[-1 if metric == "mcc" else 0, 1])
+    across = alt.X("score:Q", title=TITLES[metric], scale=scale, axis=alt.Axis(tickCount=10))
+    base = alt.Chart(table(rows)).encode(
+        y=alt.Y("model:N", sort=None, title=None, axis=alt.Axis(labelLimit=LABEL_WIDTH)),
+        tooltip=["model:N", alt.Tooltip("score:Q", format=".4f")],
+    )
+    layers = [base.mark_point(filled=True, size=110, opacity=1, color=BLUE).encode(x=across)]
+    if any("low" in row for row in rows):
+        whiskers = base.mark_rule(color=BLUE, strokeWidth=2)
+        layers.append(whiskers.encode(x=alt.X("low:Q", title=TITLES[metric]), x2="high:Q"))
+    if (trivial := bench.baseline[metric]) is not None:
+        name = f"Always {bench.baseline_answer}"
+        rule = alt.Chart(table([{"score": trivial, "name": name}])).encode(x=across)
+        layers.append(rule.mark_rule(color=AMBER, strokeDash=[5, 4], strokeWidth=2))
+        label = rule.mark_text(color=INK, y=0, dy=-8, align="right" if trivial > 0.5 else "left")
+        layers.append(label.encode(text="name:N"))
+    return alt.LayerChart(layer=layers).properties(width=620, height=alt.Step(30))
+
+
+def confusion_matrix(
+    labels: Sequence[str], counts: Sequence[Sequence[int]], shares: bool = False
+) -> alt.LayerChart:
+    """`shares` divides each row by its total. Counts with one more row end in "unknown"."""
+    names = [*labels, "(unknown)"][: len(counts)]
+    cells = [
+        (truth, called, count / sum(row) if shares else count)
+        for truth, row in zip(names, counts, strict=True)
+        for called, count in zip(names, row, strict=True)
+        if sum(row)
+    ]
+    chart = heatmap(
+        cells,
+        row="Truth",
+        column="Prediction",
+        value="Share of row" if shares else "Rows",
+        domain=(0, 1) if shares else None,
+        number_format=".1%" if shares else ",d",
+    )
+    return chart.properties(height=alt.Step(70)) if len(names) <= 3 else chart
+
+
+def share_heatmap(bench: Bench, by: Literal["classes", "devices"]) -> alt.LayerChart:
+    """The share of each class's or device's rows that each model got right."""
+    cells = [
+        (f"{share.name} ({share.rows:,})", title(model), share.correct / share.rows)
+        for model, result in first_seeds(bench).items()
+        for share in getattr(result, by)[:MOST_DEVICES]
+    ]
+    row = "Class (rows)" if by == "classes" else "Device (rows)"
+    return heatmap(
+        cells, row=row, column="Model", value="Right", domain=(0, 1), number_format=".1%"
+    )
+
+
+def training_curve(result: Result) -> alt.LayerChart:
+    points = [
+        {"epoch": number, "split": split, "loss": max(loss, 1e-9)}
+        for number, epoch in enumerate(result.history, 1)
+        for split, loss in (("train", epoch.loss), ("validation", epoch.validation_loss))
+    ]
+    epochs = alt.X("epoch:Q", title="Epoch", axis=alt.Axis(tickMinStep=1, format="d"))
+    lines = (
+        alt.Chart(table(points))
+        .mark_line(point=True)
+        .encode(
+            x=epochs,
+            y=alt.Y("loss:Q", title="Loss", scale=alt.Scale(type="log")),
+            color=colour_by("split", {"train": BLUE, "validation": AMBER}),
+            tooltip=["epoch:Q", "split:N", alt.Tooltip("loss:Q", format=".4g")],
+        )
+    )
+    kept = alt.Chart(table([{"epoch": result.best_epoch}])).mark_rule(color=INK, strokeDash=[4, 4])
+    return alt.LayerChart(layer=[lines, kept.encode(x=epochs)]).properties(width=620, height=280)
+
+
+def feature_bars(shares: dict[str, float], measure: str) -> alt.Chart:
+    largest = sorted(shares.items(), key=lambda item: -item[1])[:MOST_BARS]
+    return (
+        alt.Chart(table({"feature": name, "share": share} for name, share in largest))
+        .mark_bar(color=BLUE)
+        .encode(
+            x=alt.X("share:Q", title=measure, axis=alt.Axis(format="%", tickCount=5)),
+            y=alt.Y("feature:N", sort=None, title=None, axis=alt.Axis(labelLimit=LABEL_WIDTH)),
+            tooltip=["feature:N", alt.Tooltip("share:Q", format=".1%")],
+        )
+        .properties(width=620, height=alt.Step(22))
+    )

@@ -1,0 +1,183 @@
+"""The rows of a run that a bench uses, labelled for its task."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from splitproof.core.common.errors import InputError, listing
+from splitproof.core.evidence.records import ASSIGNMENTS
+from splitproof.core.evidence.run import Run
+from splitproof.core.models.examples import Examples
+from splitproof.core.models.folds import has_twin_in, inner_folds
+from splitproof.core.models.metrics import BINARY_LABELS
+from splitproof.core.models.settings import SHARES, BenchSettings
+
+TEST_TWIN = "test_twin"
+MAX_LABELS = 150
+OTHER_DEVICES = "(other devices)"
+
+
+@dataclass(frozen=True)
+class Material:
+    settings: BenchSettings
+    labels: tuple[str, ...]
+    benign: np.ndarray | None
+    """Per label, whether it is benign. None when the labels do not tell."""
+    train: Examples
+    validation: Examples
+    test: Examples
+    twins: Examples
+    """Test rows that the run quarantined as twins."""
+    twin_weights: np.ndarray
+    """Brings the sample of twins to the scale of the test sample."""
+    notes: tuple[str, ...]
+
+    @property
+    def is_binary(self) -> bool:
+        return self.settings.task == "binary"
+
+
+def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
+    """`trains` is false when only the user's own predictions are scored."""
+    columns = _columns(run, settings) if trains else []
+    read = {name: run.rows(name, columns, settings.limit(name), settings.seed) for name in SHARES}
+    cut = [f"{len(r):,} of {r.total:,} {name}" for name, r in read.items() if len(r) < r.total]
+    notes = [f"A stratified sample that keeps rare classes: {listing(cut)} rows."] if cut else []
+    rows = {name: Examples(part.tags, part.values) for name, part in read.items()}
+    lines = pl.scan_parquet(run.file(ASSIGNMENTS), glob=False)
+    seen = (
+        lines.filter(split="train")
+        .select(pl.col("device").drop_nulls().unique())
+        .collect()["device"]
+    )
+    twins = run.rows("quarantine", columns, settings.limit("test"), settings.seed)
+    twins = twins.filter(pl.col("reason") == TEST_TWIN)
+    rows["twins"] = Examples(twins.tags, twins.values)
+    for split in "train", "validation":
+        if leaked := rows[split].tags["holdout"].sum():
+            notes.append(f"{leaked:,} holdout rows in {split} are left out.")
+            rows[split] = rows[split].take(~rows[split].flag("holdout"))
+    if not len(rows["validation"]) and trains:
+        rows["train"], rows["validation"] = _borrow(rows["train"], settings)
+        notes.append(f"{len(rows['validation']):,} training rows stand in for validation.")
+    truth = _truth(settings, rows["train"].tags)
+    if settings.task == "device":
+        rows = _on_shared_devices(rows, seen, notes)
+    unseen = pl.col("device").is_not_null() & ~pl.col("device").is_in(seen.implode())
+    tags = {
+        split: part.tags.with_columns(truth=truth, unseen_device=unseen)
+        for split, part in rows.items()
+    }
+    labels, benign = _labels(pl.concat(tags.values()), settings)
+    code = pl.col("truth").cast(pl.Enum(labels)).to_physical().cast(pl.Int64)
+    parts = {
+        split: replace(part, tags=tags[split].with_columns(code=code))
+        for split, part in rows.items()
+    }
+    notes += _check(parts["train"], parts["test"], settings, trains)
+    weights = _twin_weights(parts["twins"], lines) * len(read["test"]) / read["test"].total
+    return Material(settings, labels, benign, **parts, twin_weights=weights, notes=tuple(notes))
+
+
+def _twin_weights(twins: Examples, lines: pl.LazyFrame) -> np.ndarray:
+    """How many of its class's test twins each sampled one stands for."""
+    totals = lines.filter(reason=TEST_TWIN).group_by("class").len().collect()
+    joined = twins.tags.select("class").join(totals, on="class", maintain_order="left")
+    return joined.select(pl.col("len") / pl.len().over("class")).to_series().to_numpy()
+
+
+def _columns(run: Run, settings: BenchSettings) -> list[str]:
+    if not run.candidates:
+        raise InputError("This run has no feature column: audit again with fewer columns dropped.")
+    if settings.features == "retained" and not run.retained:
+        raise InputError(
+            "This run retained no feature: train with --features all, or audit again with "
+            "looser guards."
+        )
+    return list(run.retained if settings.features == "retained" else run.candidates)
+
+
+def _borrow(train: Examples, settings: BenchSettings) -> tuple[Examples, Examples]:
+    if not settings.borrow_validation:
+        raise InputError(
+            "This run has no validation rows, which thresholds and early stopping need: add "
+            "--borrow-validation to set part of train aside, or make the run again with a "
+            "validation set."
+        )
+    fold = inner_folds(train.tags, settings.task != "device", settings.seed)
+    kept, aside = train.take(fold != fold.max()), train.take(fold == fold.max())
+    aside = aside.take(~has_twin_in(aside.tags, kept.tags))
+    if not len(aside):
+        raise InputError("Train is too small to lend validation rows: add a validation set.")
+    return kept, aside
+
+
+def _truth(settings: BenchSettings, train: pl.DataFrame) -> pl.Expr:
+    if settings.task == "binary":
+        return pl.when("benign").then(pl.lit("benign")).otherwise(pl.lit("attack"))
+    column = pl.col(settings.task)
+    if train[settings.task].is_null().all():
+        raise InputError(
+            f"This dataset names no {settings.task} for its rows: choose another task."
+        )
+    if settings.task != "device":
+        return column.fill_null("(none)")
+    sizes = train["device"].drop_nulls().value_counts().sort("count", "device", descending=True)
+    largest = sizes["device"].head(MAX_LABELS - 1).implode()
+    return pl.when(column.is_in(largest)).then(column).otherwise(pl.lit(OTHER_DEVICES))
+
+
+def _on_shared_devices(
+    rows: dict[str, Examples], seen: pl.Series, notes: list[str]
+) -> dict[str, Examples]:
+    kept = {
+        split: part.take(part.tags["device"].is_in(seen.implode()).fill_null(False).to_numpy())
+        for split, part in rows.items()
+    }
+    if kept["test"].flag("holdout").all() or not len(kept["validation"]):
+        raise InputError(
+            "The device task needs devices that occur in every split, and this run keeps them "
+            "apart: audit again with --split random or --split time."
+        )
+    if dropped := len(rows["test"]) - len(kept["test"]):
+        notes.append(f"{dropped:,} test rows whose device is not in train are left out.")
+    return kept
+
+
+def _labels(
+    tags: pl.DataFrame, settings: BenchSettings
+) -> tuple[tuple[str, ...], np.ndarray | None]:
+    if settings.task == "binary":
+        return BINARY_LABELS, np.array([True, False])
+    found = tags.group_by("truth").agg(pl.col("benign").mean()).sort("truth")
+    if len(found) > MAX_LABELS:
+        raise InputError(
+            f"The {settings.task} task has {len(found):,} labels, and the limit is {MAX_LABELS}: "
+            "check the label column, or choose --task binary."
+        )
+    benign = found["benign"].to_numpy()
+    tells = settings.task != "device" and set(benign) == {0, 1}
+    return tuple(found["truth"]), benign == 1 if tells else None
+
+
+def _check(train: Examples, test: Examples, settings: BenchSettings, trains: bool) -> list[str]:
+    learned = set(train.tags["truth"])
+    tested = set(test.tags.filter(~pl.col("holdout"))["truth"])
+    if len(learned) < 2 and trains:
+        other = "choose --task class, " if train.tags["class"].n_unique() > 1 else ""
+        raise InputError(
+            f"Train holds only {listing(learned) or 'holdout'} rows, so the {settings.task} task "
+            f"has nothing to tell apart: {other}add the missing traffic, or audit again with "
+            "another --split."
+        )
+    if not tested:
+        raise InputError(
+            "Test holds no row of a known class: audit again with another --split or --holdout."
+        )
+    notes = []
+    if tested - learned:
+        notes.append(f"In test but never in train: {listing(sorted(tested - learned))}.")
+    if learned - tested:
+        notes.append(f"Not in test, so not scored: {listing(sorted(learned - tested))}.")
+    return notes

@@ -1,0 +1,61 @@
+"""What a threshold on the attack score would mean on a real network."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from splitproof.core.common.errors import InputError
+from splitproof.core.models.metrics import Curve, Ranking, ratio
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    confusion: tuple[tuple[int, int], tuple[int, int]]
+    """Test rows: benign then attack, truth down and prediction across."""
+    recall: float
+    false_positive_rate: float
+    precision: float | None
+    """At the given prevalence."""
+    false_alerts_per_day: float
+    missed_attacks_per_day: float
+
+
+def attack_curve(predictions: Path) -> Curve | None:
+    """From the known-class rows of a predictions file. None without scores, or with one class."""
+    try:
+        rows = pl.read_parquet(predictions, columns=["benign", "holdout", "score"], glob=False)
+    except (OSError, pl.exceptions.PolarsError):
+        raise InputError(f"{predictions.name} is missing or damaged: train again.") from None
+    rows = rows.filter(~pl.col("holdout")).drop_nulls()
+    curve = Ranking(~rows["benign"].to_numpy(), rows["score"].to_numpy()).curve()
+    return curve if curve.has_both else None
+
+
+def operating_point(
+    curve: Curve, threshold: float, prevalence: float, rows_per_day: float
+) -> OperatingPoint:
+    """A row alerts when its score is above `threshold`."""
+    above = int(np.searchsorted(-curve.thresholds, -threshold))
+    caught, false = (int(n[above - 1]) if above else 0 for n in (curve.positives, curve.negatives))
+    attacks, benign = int(curve.positives[-1]), int(curve.negatives[-1])
+    true_alerts, false_alerts = prevalence * caught / attacks, (1 - prevalence) * false / benign
+    return OperatingPoint(
+        confusion=((benign - false, false), (attacks - caught, caught)),
+        recall=caught / attacks,
+        false_positive_rate=false / benign,
+        precision=ratio(true_alerts, true_alerts + false_alerts),
+        false_alerts_per_day=false_alerts * rows_per_day,
+        missed_attacks_per_day=(prevalence - true_alerts) * rows_per_day,
+    )
+
+
+def suggested_threshold(is_attack: np.ndarray, score: np.ndarray) -> float | None:
+    """The one with the largest recall minus false-positive rate, which no prevalence affects."""
+    curve = Ranking(is_attack, score).curve()
+    if not curve.has_both or len(curve.thresholds) < 2:
+        return None
+    gain = curve.positives / curve.positives[-1] - curve.negatives / curve.negatives[-1]
+    best = int(gain[:-1].argmax())
+    return float(curve.thresholds[best : best + 2].mean())

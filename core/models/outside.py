@@ -1,0 +1,116 @@
+"""Reads the answers of a model that was trained elsewhere."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from splitproof.core.common.errors import InputError, listing
+from splitproof.core.datasets.card import DatasetCard
+from splitproof.core.datasets.cells import Shape
+from splitproof.core.datasets.frames import FrameReader
+from splitproof.core.datasets.heads import HeadReader
+from splitproof.core.datasets.names import snake
+from splitproof.core.datasets.options import ReadOptions
+from splitproof.core.datasets.sources import list_source
+from splitproof.core.datasets.taxonomy import class_name
+from splitproof.core.models.answers import Answers, Sheet
+from splitproof.core.models.examples import Examples
+from splitproof.core.models.material import Material
+
+KEY = ["source_file", "source_row"]
+NUMBERS = "score", "unknown_score"
+YES_OR_NO = {"0": 0, "false": 0, "normal": 0, "1": 1, "true": 1, "malicious": 1}
+
+
+def read_sheet(file: Path, name: str, card: DatasetCard, material: Material) -> Sheet:
+    rows = _read(file, card, material)
+
+    def answers(examples: Examples, required: bool = False) -> Answers | None:
+        found = examples.tags.select(pl.col(KEY[0]), pl.col(KEY[1]).cast(pl.Int64)).join(
+            rows, on=KEY, how="left", maintain_order="left"
+        )
+        lacking = found.filter(pl.col("predicted").is_null())
+        if required and len(lacking):
+            raise InputError(
+                f"{file.name} has no answer for {len(lacking):,} of {len(found):,} test rows, such "
+                f"as row {lacking[0, KEY[1]]} of {lacking[0, KEY[0]]}. Scoring only some rows "
+                "would bias the result."
+            )
+        if len(lacking) or not len(found):
+            return None
+        numbers = {column: found[column].to_numpy() for column in NUMBERS if column in found}
+        score, unknown = numbers.get("score"), numbers.get("unknown_score")
+        if unknown is None and score is not None and material.is_binary:
+            unknown = np.minimum(score, 1 - score)
+        named = {} if unknown is None else {"own": unknown}
+        return Answers(found["predicted"].to_numpy(), score, named)
+
+    test = answers(material.test, required=True)
+    assert test is not None
+    return Sheet(name, 0, test, answers(material.validation), answers(material.twins))
+
+
+def _read(file: Path, card: DatasetCard, material: Material) -> pl.DataFrame:
+    rows = _cells(file)
+    rows = rows.select(column for column in rows if column.null_count() < len(rows))
+    if KEY[0] not in rows and len(card.sources) == 1:
+        rows = rows.with_columns(source_file=pl.lit(card.sources[0].path))
+    needed = [*KEY, "score" if material.is_binary and "score" in rows else "predicted"]
+    if missing := [column for column in needed if column not in rows]:
+        raise InputError(
+            f"{file.name} lacks {listing(missing)}: it needs source_file, source_row and "
+            "predicted, and may have score and unknown_score."
+        )
+    for column in rows:
+        if column.dtype == pl.Float64:
+            _check_numbers(file, column)
+    rows = rows.cast({KEY[1]: pl.Int64})
+    if "score" in rows and not rows["score"].is_between(0, 1).all():
+        raise InputError(f"The scores in {file.name} must be attack probabilities, from 0 to 1.")
+    if len(repeats := rows.filter(rows.select(KEY).is_duplicated())):
+        raise InputError(
+            f"{file.name} answers row {repeats[0, KEY[1]]} of {repeats[0, KEY[0]]} more than once."
+        )
+    if "predicted" not in rows:
+        return rows.with_columns(predicted=(pl.col("score") > 0.5).cast(pl.Int64))
+    return rows.with_columns(_codes(file, rows["predicted"], card, material))
+
+
+def _cells(file: Path) -> pl.DataFrame:
+    """Through the datasets' reader, so that a file saved by a spreadsheet reads the same."""
+    sources = list_source(file).sources
+    head = HeadReader(ReadOptions()).read(sources[0]) if len(sources) == 1 else "not one table"
+    if isinstance(head, str) or head.is_empty:
+        raise InputError(f"{file.name} is {head if isinstance(head, str) else 'empty'}.")
+    text = tuple(name for name in head.columns if snake(name) not in (KEY[1], *NUMBERS))
+    frames = list(FrameReader([head], Shape(head.columns, text, text, ())))
+    if not frames:
+        raise InputError(f"{file.name} is empty.")
+    named = {snake(column.name): column for column in pl.concat(frames)}
+    return pl.DataFrame({n: named[n] for n in (*KEY, "predicted", *NUMBERS) if n in named})
+
+
+def _check_numbers(file: Path, numbers: pl.Series) -> None:
+    is_row = numbers.name == KEY[1]
+    good = (numbers.is_between(0, 2**53) & (numbers % 1 == 0)) if is_row else numbers.is_finite()
+    if len(bad := (~good.fill_null(False)).arg_true()):
+        kind = "a row number from 0" if is_row else "a number"
+        raise InputError(f"{numbers.name} is not {kind} in row {bad[0] + 1} of {file.name}.")
+
+
+def _codes(file: Path, predicted: pl.Series, card: DatasetCard, material: Material) -> pl.Series:
+    codes = {s: n for n, label in enumerate(material.labels) for s in (class_name(label), label)}
+    if material.is_binary:
+        codes = YES_OR_NO | {entry.name: int(not entry.benign) for entry in card.classes} | codes
+    texts = predicted.cast(pl.String)
+    found = {}
+    for text in texts.drop_nulls().unique().sort():
+        spellings = text, class_name(text)
+        found[text] = next((codes[one] for one in spellings if one in codes), None)
+        if found[text] is None:
+            raise InputError(
+                f"{file.name} predicts {text!r}, which is not a label of the "
+                f"{material.settings.task} task: use {listing(material.labels, 12)}."
+            )
+    return texts.replace_strict(found, default=None, return_dtype=pl.Int64)

@@ -1,0 +1,69 @@
+"""Moves a target's numbers to where the source's lie, so the source's model is used as it is.
+
+Both methods see only unlabelled training rows, as matrices with NaN for missing values.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+RIDGE = 1e-3
+Mover = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What adaptation needs to know about one dataset, worked out once."""
+
+    rows: np.ndarray
+
+    @cached_property
+    def ascending(self) -> list[np.ndarray]:
+        return [np.sort(column[~np.isnan(column)]) for column in self.rows.T]
+
+    @cached_property
+    def ranks(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Per column, the distinct values and the middle of each one's share of the rows."""
+        distinct = (np.unique_counts(column) for column in self.ascending)
+        return [(values, (n.cumsum() - n / 2) / max(1, n.sum())) for values, n in distinct]
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return np.array([column.mean() if len(column) else 0 for column in self.ascending])
+
+    @cached_property
+    def _axes(self) -> tuple[np.ndarray, np.ndarray]:
+        centred = np.nan_to_num(self.rows - self.mean)
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+        return np.maximum(variances, 0) + RIDGE, axes
+
+    def covariance_power(self, power: float) -> np.ndarray:
+        variances, axes = self._axes
+        return (axes * variances**power) @ axes.T
+
+
+def coral(source: Shape, target: Shape) -> Mover:
+    """Gives the target the source's means and covariances."""
+    recolour = target.covariance_power(-0.5) @ source.covariance_power(0.5)
+    return lambda rows: np.nan_to_num(rows - target.mean) @ recolour + source.mean
+
+
+def quantile(source: Shape, target: Shape) -> Mover:
+    """Gives each target value the source's value of the same rank."""
+
+    def move(rows: np.ndarray) -> np.ndarray:
+        moved = rows.copy(order="F")
+        for column, ours, (values, ranks) in zip(
+            moved.T, source.ascending, target.ranks, strict=True
+        ):
+            if len(ours) and len(values):
+                images = ours[(ranks * len(ours)).astype(int)]
+                column[:] = np.where(np.isnan(column), np.nan, np.interp(column, values, images))
+        return moved
+
+    return move
+
+
+METHODS: dict[str, Callable[[Shape, Shape], Mover]] = {"coral": coral, "quantile": quantile}

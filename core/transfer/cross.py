@@ -1,0 +1,152 @@
+"""Trains on each dataset and tests on the others."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from splitproof.core.census.census import load_census
+from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.parallel import cluster
+from splitproof.core.common.progress import Progress, silent
+from splitproof.core.common.workspace import workspace
+from splitproof.core.evidence.folder import require_free
+from splitproof.core.models.storing import now, require_some, store, with_id
+from splitproof.core.transfer.captures import captures_of
+from splitproof.core.transfer.choices import named, read_options, settle
+from splitproof.core.transfer.concepts import ConceptMap, Fidelity
+from splitproof.core.transfer.diagnosis import identify, shifts
+from splitproof.core.transfer.domains import Domain, Drawn
+from splitproof.core.transfer.matrix import Matrix
+from splitproof.core.transfer.results import ALL_OTHERS, CROSS_FILE, Cross, Dataset
+from splitproof.core.transfer.settings import CrossSettings
+from splitproof.core.transfer.sharing import choose_features
+
+
+def cross(
+    sources: Sequence[Any] | Mapping[str, Any],
+    models: Any = (),
+    *,
+    out: Path | str | None = None,
+    config: Path | str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Cross:
+    """Stores the result in `out`, or else in the workspace, and returns it.
+
+    `sources` are paths or frames, in a list or in a dict by name. `models` are as for `bench`.
+    `options` are the fields of `CrossSettings`, and read options that apply to every dataset.
+    """
+    by_name = named(sources)
+    settings, chosen = settle(options.pop("model", models), config, options, list(by_name))
+    if out is not None:
+        require_free(Path(out))
+    with cluster(scheduler):
+        drawn, maps, fidelities, notes = _draw(by_name, settings, progress)
+        cards = {name: one.census.table.card for name, one in drawn.items()}
+        captures = {
+            n: captures_of(card, settings.datasets[n].captures) for n, card in cards.items()
+        }
+        matrix = Matrix(settings, chosen, fidelities, captures, progress)
+        for protocol in reversed(settings.protocols):
+            domains = [one.domain(name, protocol, settings.seed) for name, one in drawn.items()]
+            notes += _limits(domains, protocol)
+            matrix.fill(domains, protocol)
+    if not matrix.fits and not matrix.failures:
+        raise InputError(
+            "No dataset has both benign and attack rows in its training split, so none can be a "
+            "source: add one that has."
+        )
+    require_some(len(matrix.fits), matrix.failures)
+    progress("Measuring the shift", 0, 1)
+    features = matrix.features(list(drawn))
+    if proxies := [feature.name for feature in features if feature.fidelity == "proxy"]:
+        notes.insert(0, f"Proxies, which only resemble their concept: {listing(proxies, 30)}.")
+    notes += [
+        f"{first} and {second} come from the same captures, so neither is new traffic to the other."
+        for first, second in combinations(drawn, 2)
+        if captures[first] & captures[second]
+    ]
+    cells = list(matrix.with_drops())
+    plain = settings.protocols[0], "none"
+    is_main = [(c.protocol, c.adaptation) == plain and c.train != ALL_OTHERS for c in cells]
+    result = Cross(
+        id="",
+        created=now(),
+        settings=settings,
+        datasets=tuple(_described(n, one, maps[n], settings) for n, one in drawn.items()),
+        features=features,
+        notes=tuple(notes),
+        pairs=tuple(cell for cell, main in zip(cells, is_main, strict=True) if main),
+        variants=tuple(cell for cell, main in zip(cells, is_main, strict=True) if not main),
+        shifts=tuple(shifts(domains)),
+        identification=identify(domains, settings.seed),
+        fits=tuple(matrix.fits),
+        failures=tuple(matrix.failures),
+    )
+    result = with_id(result, {"fits": True})
+    folder = workspace("cross") / result.id if out is None else Path(out)
+    rerun = tomli_w.dumps(settings.model_dump(mode="json", exclude_none=True)).encode()
+    return store(
+        result, folder / CROSS_FILE, lambda draft: (draft / "config.toml").write_bytes(rerun)
+    )
+
+
+def _draw(
+    sources: Mapping[str, Any], settings: CrossSettings, progress: Progress
+) -> tuple[dict[str, Drawn], dict[str, ConceptMap], dict[str, dict[str, Fidelity]], list[str]]:
+    censuses = {}
+    for name, source in sources.items():
+        try:
+            censuses[name] = load_census(source, read_options(settings.datasets[name]), progress)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    for first, second in combinations(censuses, 2):
+        if censuses[first].table.key == censuses[second].table.key:
+            raise InputError(f"{first} and {second} are the same dataset: give each one once.")
+    cards = {name: census.table.card for name, census in censuses.items()}
+    maps = {n: ConceptMap.of(card, settings.datasets[n].concepts) for n, card in cards.items()}
+    names, are_concepts = choose_features(cards, maps, settings.features)
+    drawn, notes = {}, []
+    for done, (name, census) in enumerate(censuses.items()):
+        progress("Drawing the samples", done, len(censuses))
+        drawn[name] = Drawn.of(census, names, maps[name] if are_concepts else None, settings)
+        notes += drawn[name].notes(name)
+    empty = {feature for one in drawn.values() for feature in one.empty_features()}
+    if empty == set(names):
+        raise InputError(f"No shared feature has values in every dataset: {listing(names)}.")
+    if empty:
+        notes.append(f"Left out, since a dataset has no value for them: {listing(sorted(empty))}.")
+        names = [name for name in names if name not in empty]
+        drawn = {name: one.keeping(names) for name, one in drawn.items()}
+    fidelities: dict[str, dict[str, Fidelity]] = {
+        dataset: {n: one.concepts[n].fidelity if are_concepts else "exact" for n in names}
+        for dataset, one in maps.items()
+    }
+    return drawn, maps, fidelities, notes
+
+
+def _limits(domains: Sequence[Domain], protocol: str) -> Iterator[str]:
+    for domain in domains:
+        if not domain.can_teach:
+            yield f"{domain.name} is no source ({protocol}): its training rows hold one class."
+        if domain.test.tags["code"].n_unique() < 2:
+            yield f"{domain.name} gets recall only ({protocol}): its test rows lack a class."
+
+
+def _described(name: str, drawn: Drawn, concepts: ConceptMap, settings: CrossSettings) -> Dataset:
+    card = drawn.census.table.card
+    return Dataset(
+        name=name,
+        profile=card.profile,
+        synthetic=card.synthetic,
+        rows=len(drawn.census.index),
+        sampled=len(drawn.rows),
+        attack_share=drawn.attack_share,
+        governed_split=drawn.split_kind("governed") if "governed" in settings.protocols else None,
+        concepts=concepts.concepts,
+        sources={source.path: source.sha256 for source in card.sources},
+    )

@@ -1,0 +1,156 @@
+"""A sample of each dataset on the features that all share, split under each protocol."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from splitproof.core.census.columns import read_part
+from splitproof.core.census.index import NO_DEVICE
+from splitproof.core.census.signatures import sign
+from splitproof.core.census.survey import Census, part_spans, read_tag
+from splitproof.core.models.examples import Examples
+from splitproof.core.splits.assignment import assign_rows, require_known_rows
+from splitproof.core.splits.holdouts import ClassRoles
+from splitproof.core.splits.places import TEST, TRAIN, VALIDATION
+from splitproof.core.splits.settings import SplitKind, SplitSettings
+from splitproof.core.transfer.adaptation import Shape
+from splitproof.core.transfer.concepts import ConceptMap
+from splitproof.core.transfer.settings import CrossSettings, Protocol
+
+LEAST_SHARE_OF_A_SIDE = 0.05
+
+
+@dataclass(frozen=True)
+class Domain:
+    """One dataset under one protocol, or several pooled. Tags: `code`, `uniform`, `signature`."""
+
+    name: str
+    train: Examples
+    validation: Examples
+    test: Examples
+
+    @cached_property
+    def shape(self) -> Shape:
+        """Without the rows drawn for a rare label, so that no label has a say."""
+        is_uniform = self.train.flag("uniform")
+        return Shape(numbers(self.train.values)[is_uniform if is_uniform.any() else slice(None)])
+
+    @property
+    def can_teach(self) -> bool:
+        return self.train.tags["code"].n_unique() == 2
+
+
+def numbers(values: pl.DataFrame) -> np.ndarray:
+    columns = [column.to_numpy() for column in values if column.dtype != pl.String]
+    return np.stack(columns).T if columns else np.empty((len(values), 0))
+
+
+@dataclass(frozen=True)
+class Drawn:
+    census: Census
+    rows: np.ndarray
+    examples: Examples
+    attack_share: float
+
+    @classmethod
+    def of(
+        cls,
+        census: Census,
+        names: Sequence[str],
+        concepts: ConceptMap | None,
+        chosen: CrossSettings,
+    ) -> "Drawn":
+        """Reads a part at a time, so only the sample stays in memory."""
+        cells, table = census.cells, census.table
+        roles = ClassRoles.of(table.card, ())
+        require_known_rows(cells, roles)
+        is_attack = np.array([not entry.benign for entry in cells.classes])[cells.label]
+        side = is_attack.astype(np.int64)
+        sides = np.bincount(side, cells.rows * roles.is_known[cells.label], 2)
+        size = chosen.sample or sides.sum()
+        rate = np.maximum(size / sides.sum(), size * LEAST_SHARE_OF_A_SIDE / np.maximum(sides, 1))
+        rate_of_cell = rate[side] * roles.is_known[cells.label]
+        random = np.random.default_rng(chosen.seed)
+        rows, uniform, pieces = [], [], []
+        for part, span in part_spans(table):
+            lot = random.random(part.rows)
+            taken = np.flatnonzero(lot < rate_of_cell[census.index.cell[span]])
+            rows.append(taken + span.start)
+            uniform.append(lot[taken] < size / sides.sum())
+            frame = read_part(part, concepts.columns if concepts else names)[taken]
+            pieces.append(concepts.values(frame, names) if concepts else frame)
+        values, positions = pl.concat(pieces, rechunk=True), np.concatenate(rows)
+        tags = pl.DataFrame(
+            {
+                "code": side[census.index.cell[positions]],
+                "uniform": np.concatenate(uniform),
+                "signature": sign(values, len(values))[:, 0],
+            }
+        )
+        return cls(census, positions, Examples(tags, _compressed(values)), sides[1] / sides.sum())
+
+    def notes(self, name: str) -> list[str]:
+        if len(self.rows) == len(self.census.index):
+            return []
+        extra = int((~self.examples.flag("uniform")).sum())
+        rare = f", with {extra:,} extra rows of its rarer side" if extra else ""
+        return [f"{name}: {len(self.rows):,} of {len(self.census.index):,} rows are used{rare}."]
+
+    def empty_features(self) -> list[str]:
+        values = self.examples.values
+        return [
+            c.name for c in values if (c.is_null() if c.dtype == pl.String else c.is_nan()).all()
+        ]
+
+    def keeping(self, names: Sequence[str]) -> "Drawn":
+        values = pl.DataFrame([self.examples.values.get_column(name) for name in names])
+        signed = self.examples.tags.with_columns(signature=sign(values, len(values))[:, 0])
+        return replace(self, examples=Examples(signed, values))
+
+    def split_kind(self, protocol: Protocol) -> SplitKind:
+        if protocol == "paper":
+            return "random"
+        cells = self.census.cells
+        is_known = ClassRoles.of(self.census.table.card, ()).is_known[cells.label]
+        devices = np.unique(cells.device[is_known & (cells.device != NO_DEVICE)])
+        return "device" if len(devices) >= 3 else "stratified"
+
+    def domain(self, name: str, protocol: Protocol, seed: int) -> Domain:
+        census = self.census
+        place = assign_rows(
+            census.cells,
+            census.index.take(self.rows),
+            lambda tag: read_tag(census.table, tag)[self.rows],
+            ClassRoles.of(census.table.card, ()),
+            SplitSettings(holdout=(), split=self.split_kind(protocol), seed=seed),
+        ).place
+        return Domain(name, *(self.examples.take(place == p) for p in (TRAIN, VALIDATION, TEST)))
+
+
+def pool(name: str, domains: Sequence[Domain], settings: CrossSettings) -> Domain:
+    """Several datasets as one source, with equal shares of the sample."""
+    random = np.random.default_rng(settings.seed)
+
+    def joined(split: str) -> Examples:
+        parts: list[Examples] = [getattr(domain, split) for domain in domains]
+        if limit := settings.limit(split):
+            parts = [p.take(random.permutation(len(p)) < limit / len(parts)) for p in parts]
+        return Examples.joined(parts)
+
+    nothing = domains[0].test.take(np.zeros(len(domains[0].test), bool))
+    return Domain(name, joined("train"), joined("validation"), nothing)
+
+
+def _compressed(values: pl.DataFrame) -> pl.DataFrame:
+    """Counts and rates span ten orders of magnitude, which linear models and CORAL cannot bear."""
+
+    def compress(column: pl.Series) -> pl.Series:
+        if column.dtype == pl.String:
+            return column
+        raw = column.to_numpy()
+        return pl.Series(column.name, np.where(np.isfinite(raw), np.arcsinh(raw), np.nan))
+
+    return pl.DataFrame([compress(column) for column in values])

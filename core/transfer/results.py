@@ -1,0 +1,135 @@
+"""A stored cross-dataset study, format version 1, and how to find and open one."""
+
+from pathlib import Path
+from typing import Any
+
+from splitproof.core.common.record import Record
+from splitproof.core.common.workspace import workspace
+from splitproof.core.datasets.profile import Concept
+from splitproof.core.models.metrics import Metrics
+from splitproof.core.models.results import Counts, Failure, Stored, list_stored, load_stored
+from splitproof.core.transfer.concepts import Fidelity
+from splitproof.core.transfer.settings import CrossSettings, Protocol
+
+CROSS_FILE = "cross.json"
+ALL_OTHERS = "(all others)"
+PROTOCOL_TITLES = {"governed": "Governed split", "paper": "Paper's split"}
+ADAPTATION_TITLES = {"none": "No adaptation", "coral": "CORAL", "quantile": "Quantiles"}
+
+
+class Feature(Record):
+    name: str
+    fidelity: Fidelity
+    """The weakest among the datasets concerned."""
+
+
+class Dataset(Record):
+    name: str
+    profile: str | None
+    synthetic: bool
+    rows: int
+    sampled: int
+    attack_share: float
+    """Of all its rows with a known label."""
+    governed_split: str | None
+    concepts: dict[str, Concept]
+    """All that it has, shared or not."""
+    sources: dict[str, str]
+    """The SHA-256 of each file."""
+
+
+class Pair(Record):
+    train: str
+    test: str
+    model: str
+    protocol: Protocol
+    adaptation: str
+    features: tuple[Feature, ...]
+    rows: int
+    twins: int
+    """Test rows that equal a training row on these features. They are left out, except in the
+    home cells of the paper's split."""
+    metrics: Metrics
+    with_twins: Metrics
+    baseline: Metrics
+    """Always giving the source's commonest answer."""
+    drop: Metrics
+    """The source's score at home minus this one. For all others pooled, the target's at home."""
+    confusion: Counts
+    same_captures: bool
+
+    @property
+    def proxies(self) -> list[str]:
+        return [feature.name for feature in self.features if feature.fidelity == "proxy"]
+
+
+class Shift(Record):
+    """Kolmogorov-Smirnov distances between two datasets' training rows."""
+
+    feature: str
+    first: str
+    second: str
+    overall: float | None
+    benign: float | None
+    attack: float | None
+
+
+class Identification(Record):
+    """How well LightGBM names the dataset that a test row came from."""
+
+    balanced_accuracy: float
+    chance: float
+    datasets: tuple[str, ...]
+    confusion: Counts
+
+
+class Fit(Record):
+    train: str
+    model: str
+    protocol: Protocol
+    rows: int
+    fit_seconds: float
+    predict_seconds: float
+
+
+class Cross(Stored):
+    settings: CrossSettings
+    datasets: tuple[Dataset, ...]
+    features: tuple[Feature, ...]
+    notes: tuple[str, ...]
+    pairs: tuple[Pair, ...]
+    """The matrix: one source, no adaptation, and the governed split if it was run."""
+    variants: tuple[Pair, ...]
+    """The same under the other split, with adaptation, and trained on all others."""
+    shifts: tuple[Shift, ...]
+    identification: Identification | None
+    fits: tuple[Fit, ...]
+    failures: tuple[Failure, ...]
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(fit.model for fit in self.fits))
+
+    def matrix(self, model: str, protocol: str, adaptation: str = "none") -> list[Pair]:
+        """A dataset needs no adaptation to itself, so the home cells are in every matrix."""
+        return [
+            pair
+            for pair in (*self.pairs, *self.variants)
+            if (pair.model, pair.protocol) == (model, protocol)
+            and (pair.adaptation == adaptation or pair.train == pair.test)
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        """What `cross --json` prints."""
+        return self.model_dump(mode="json") | {"path": str(self.path)}
+
+
+def load_cross(folder: Path | str) -> Cross:
+    return load_stored(Cross, Path(folder) / CROSS_FILE)
+
+
+def list_crosses(*folders: Path) -> list[Cross]:
+    """Those in the workspace, and those directly under `folders`."""
+    places = dict.fromkeys(folder.resolve() for folder in (workspace("cross"), *folders))
+    files = [file for place in places for file in place.glob(f"*/{CROSS_FILE}")]
+    return list_stored(Cross, [file for file in files if file.resolve() == file])

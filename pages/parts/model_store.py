@@ -1,0 +1,93 @@
+"""What the Models and Cross-dataset pages share: picking a stored result, and score tables."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from splitproof.cache.jobs import Job
+from splitproof.core.models.results import Bench, Failure, Kind, list_benches
+from splitproof.core.models.tables import Rows
+from splitproof.core.models.zoo import title
+from splitproof.pages.parts import show, url
+from splitproof.pages.parts.text import plain, shown
+
+EXPLANATIONS = {
+    "Accuracy": "The share of rows with the right answer.",
+    "Precision": "The share of alerts that are right.",
+    "Recall": "The share of attacks that are found.",
+    "F1": "The harmonic mean of precision and recall.",
+    "Macro-F1": "F1 averaged over the classes in the truth, so that rare ones count in full.",
+    "MCC": "The correlation of answers and truth. A constant answer scores 0.",
+    "ROC-AUC": "The chance that an attack scores above a benign row.",
+    "PR-AUC": "Precision averaged over all levels of recall.",
+    "Open-set AUROC": "The chance that a holdout row looks less familiar than a known one.",
+    "Open-set AUPRC": "Average precision in finding the holdout rows.",
+    "FPR at 95% TPR": "The known rows rejected on the way to finding 95% of holdout rows.",
+    "With twins put back": "Macro-F1 with the quarantined test twins counted again.",
+    "Holm p": "The chance of such a gap between equal models, corrected for all the pairs.",
+}
+
+
+def stored_benches(run_folder: Path) -> list[Bench]:
+    return _benches(run_folder, tuple(sorted(run_folder.glob("models/[!.]*"))))
+
+
+@lru_cache(maxsize=8)
+def _benches(run_folder: Path, _sealed: tuple[Path, ...]) -> list[Bench]:
+    return list_benches(run_folder)
+
+
+def pick_stored(
+    name: str, label: str, stored: Sequence[Kind], describe: Callable[[Kind], str], job: Job | None
+) -> Kind:
+    """The one in the URL, else the newest. A job that ends in this session takes over."""
+    by_id, watched = {one.id: one for one in reversed(stored)}, f"watching:{name}"
+    if job and job.state == "running":
+        st.session_state[watched] = job.id
+    elif job and st.session_state.pop(watched, None) == job.id and job.state == "done":
+        url.change({name: job.result["id"]})
+    ids = list(dict.fromkeys(one.id for one in stored))
+
+    def caption(key: str) -> str:
+        made = datetime.fromisoformat(by_id[key].created).astimezone()
+        return shown(f"{describe(by_id[key])} · {made:%d %b %H:%M:%S}")
+
+    start = ids.index(wanted) if (wanted := url.get(name)) in ids else 0
+    key = url.widget_key(f"{name}:{ids[0]}")
+    chosen = st.selectbox(label, ids, start, format_func=caption, key=key)
+    url.put(name, None if chosen == ids[0] else chosen)
+    return by_id[chosen]
+
+
+def pick_model(names: Sequence[str], key: str) -> str:
+    return st.selectbox("Model", names, format_func=lambda name: shown(title(name)), key=key)
+
+
+def score_table(rows: Rows) -> None:
+    columns: dict[str, Any] = {
+        heading: st.column_config.NumberColumn(format="%.4f", help=EXPLANATIONS.get(heading))
+        for row in rows
+        for heading, value in row.items()
+        if isinstance(value, float)
+    }
+    show.table(rows, column_config=columns, height="content" if len(rows) <= 16 else "auto")
+
+
+def caveats(notes: Sequence[str], failures: Sequence[Failure]) -> None:
+    for failure in failures:
+        st.error(plain(failure.message), title=f"{plain(title(failure.model))} failed")
+    if notes:
+        st.caption("\n".join(f"- {plain(note)}" for note in notes))
+
+
+def lazy_tabs(key: str, views: dict[str, Callable[[], None]]) -> None:
+    """Only the open tab does any work."""
+    tabs = st.tabs(list(views), key=key, on_change="rerun")
+    for tab, draw in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()

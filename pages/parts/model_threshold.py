@@ -1,0 +1,78 @@
+"""The tabs that work from stored scores: the curves, and the operating point."""
+
+from functools import lru_cache
+
+import streamlit as st
+
+from splitproof.core.charts.models import confusion_matrix
+from splitproof.core.charts.models_curves import pr_curves, roc_curves
+from splitproof.core.models.metrics import BINARY_LABELS, Curve
+from splitproof.core.models.operating import attack_curve, operating_point
+from splitproof.core.models.results import Bench
+from splitproof.core.models.tables import first_seeds
+from splitproof.core.models.zoo import title
+from splitproof.pages.parts import show
+from splitproof.pages.parts.model_store import pick_model
+
+PREVALENCES = 0.00001, 0.0001, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 0.9
+NO_SCORES = "This needs attack scores on benign and attack test rows: train on the binary task."
+_curve = lru_cache(maxsize=32)(attack_curve)
+
+
+def _curves(bench: Bench) -> dict[str, Curve]:
+    files = {name: one.predictions for name, one in first_seeds(bench).items()}
+    found = {name: _curve(bench.predictions_file(file)) for name, file in files.items()}
+    return {name: curve for name, curve in found.items() if curve and bench.scores_attacks}
+
+
+def curves(bench: Bench) -> None:
+    found = {title(name): curve for name, curve in _curves(bench).items()}
+    if not found:
+        st.caption(NO_SCORES)
+        return
+    zoomed = st.toggle("Zoom the ROC curve to false-positive rates under 1%")
+    left, right = st.columns(2)
+    with left:
+        show.chart(lambda: roc_curves(found, zoomed), "ROC curves", bench.id, zoomed)
+    with right:
+        show.chart(lambda: pr_curves(found), "Precision-recall curves", bench.id)
+    st.caption("Attack against benign, on known-class test rows. The dashed line is chance.")
+
+
+@st.fragment
+def operating(bench: Bench) -> None:
+    found = _curves(bench)
+    if not found:
+        st.caption(NO_SCORES)
+        return
+    first, second, third = st.columns(3)
+    with first:
+        model = pick_model(list(found), "operating-model")
+    prevalence = second.select_slider(
+        "Share of attacks on your network", PREVALENCES, 0.001, lambda share: f"{share * 100:g}%"
+    )
+    volume = third.number_input("Rows a day", 1, None, 1_000_000, 100_000)
+    suggested = first_seeds(bench)[model].suggested_threshold
+    start = 0.5 if suggested is None else suggested
+    key = f"threshold:{bench.id}:{model}"
+    threshold = st.slider("Alert above this score", 0.0, 1.0, start, 0.001, "%.3f", key=key)
+    if suggested is not None:
+        st.caption(
+            f"Validation suggests {suggested:.3f}. A threshold chosen by looking at these test "
+            "rows flatters the score."
+        )
+    point = operating_point(found[model], threshold, prevalence, volume)
+    precision = "No alerts" if point.precision is None else f"{point.precision:.1%}"
+    show.figures(
+        ("Recall", f"{point.recall:.1%}", "The share of attacks that raise an alert."),
+        ("Precision", precision, "The share of alerts that are attacks, on your network."),
+        ("False alerts a day", f"{point.false_alerts_per_day:,.0f}", "Benign rows that alert."),
+        ("Missed a day", f"{point.missed_attacks_per_day:,.0f}", "Attack rows that do not."),
+    )
+    show.chart(lambda: confusion_matrix(BINARY_LABELS, point.confusion), "Confusion at threshold")
+    if not point.false_positive_rate:
+        benign = sum(point.confusion[0])
+        st.caption(
+            f"No false alert among {benign:,} benign test rows still allows up to about "
+            f"{min(1, 3 / benign) * (1 - prevalence) * volume:,.0f} a day."
+        )
