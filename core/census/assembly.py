@@ -70,6 +70,11 @@ def assemble(
         profile, decided, plan.files.partial, conversion.tallies, conversion.text, observed
     )
     sources = _sources(conversion)
+    notes = _notes(plan, sources, classes, options) if label else []
+    if unread := sum(one.unread_times for one in tagged):
+        notes.append(
+            f"Cells of {time!r} that are not a date or a number, and give no time: {unread:,}."
+        )
     card = DatasetCard(
         name=found.name,
         profile=profile.name if plan.original else None,
@@ -83,13 +88,15 @@ def assemble(
         label=label,
         device=plan.device,
         time=time,
-        notes=tuple(_notes(plan, sources, classes, options) if label else ()),
+        notes=tuple(notes),
         captures=profile.captures,
         concepts=profile.concepts,
         options=_portable(options, plan),
     )
     stored = [(piece.values, one.tags) for piece, one in zip(every_piece, tagged, strict=True)]
-    return Assembled(card, stored, _vendors(tagged, tagger.devices["device"].unique(), options))
+    return Assembled(
+        card, stored, _vendors(tagged, tagger.devices["device"].drop_nulls().unique(), options)
+    )
 
 
 def _label_from_values(
@@ -161,12 +168,16 @@ def _notes(
     options: ReadOptions,
 ) -> list[str]:
     notes = []
+    if plan.original and plan.original.layouts and not plan.layout:
+        notes.append(f"No file has the columns that the {plan.profile.name} profile expects.")
     if unknown := [entry.name for entry in classes if not entry.resolved]:
         notes.append(f"Rows are quarantined where the label is unknown: {listing(unknown)}.")
     benign = [entry.name for entry in classes if entry.benign]
     if not benign:
         notes.append("No class is benign. If one is, name it with --benign.")
-    elif benign[0] in ("0", "false") and not options.benign and not plan.profile.classes:
+    elif (
+        benign[0] in ("0", "false") and not options.benign and benign[0] not in plan.profile.classes
+    ):
         notes.append(f"The class {benign[0]!r} is taken as benign. If it is not, use --benign.")
     partial = first_present(plan.profile.device, list(plan.files.partial))
     if partial and not plan.device:

@@ -39,10 +39,17 @@ def choose_label(parts: Sequence[Path], free: Sequence[str], given: Sequence[str
     vague = [] if given else [name for name in free if snake(name) in hints.VAGUE_LABEL_NAMES]
     names = sorted(clear, key=lambda n: (order.index(snake(n)) if snake(n) in order else 99, n))
     names += sorted(vague, key=lambda name: (order.index(snake(name)), name))
-    if len(names) < 2:
+    if not names:
+        return []
+    counted = scan(parts).select(*(pl.col(name).n_unique() for name in names), pl.len().alias(""))
+    *sizes, rows = counted.collect().row(0)
+    # A column with a value for nearly every row would determine any label.
+    most = min(MAX_CLASSES, max(2, rows // 3))
+    few = [name for name, size in zip(names, sizes, strict=True) if 1 < size <= most]
+    if set(few).isdisjoint(clear):
+        few = [name for name in names if name in clear][:1] + few
+    if len(names := few) < 2:
         return names
-    sizes = scan(parts).select(pl.col(names).n_unique()).collect().row(0, named=True)
-    names = [name for name in names if 1 < sizes[name] <= MAX_CLASSES] or names[:1]
     combinations = scan(parts).select(map(spelled, names)).unique().collect()
     values = {name: [cell and class_name(cell) for cell in combinations[name]] for name in names}
 
@@ -108,7 +115,7 @@ def observe(glimpses: Sequence[Glimpse], names: Sequence[str], rows: int) -> dic
             fills_range = greatest - least + 1 == rows
             if _is_epoch(least, greatest):
                 verdicts[name] = "time", "Its values look like times since 1970."
-            elif is_counter and fills_range and least in (0, 1):
+            elif is_counter and fills_range:
                 verdicts[name] = "identifier", "It numbers the rows."
     return verdicts
 

@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from splitproof.core.census.origins import note_origin
-from splitproof.core.census.store import Hashes, Stored, engine_version, load_note, save_note, sweep
+from splitproof.core.census.store import (
+    Hashes,
+    Stored,
+    check_unchanged,
+    engine_version,
+    load_note,
+    save_note,
+    sweep,
+)
 from splitproof.core.census.table import Part, Table
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.common.files import file_sha256, fingerprint
@@ -96,6 +104,8 @@ def _read(
     plan = plan_reading(found, options, progress)
     conversion = convert_all(plan, hashes, folder, progress)
     dataset = assemble(found, plan, conversion, options, folder, progress)
+    for path in {head.origin.path for head in plan.files.heads}:
+        check_unchanged(path, hashes.stamps[path])
     card = dataset.card.model_dump(mode="json")
     contents = [(values.sha256, tags.sha256) for values, tags in dataset.parts]
     return {

@@ -38,6 +38,7 @@ class Tagged:
     classes: set[str]
     vendors: Counter[tuple[str, str]]
     glimpse: Glimpse
+    unread_times: int
 
 
 def pieces(conversion: Conversion) -> Iterator[Piece]:
@@ -78,6 +79,7 @@ class Tagger:
         else:
             spellings = pl.Series(dtype=pl.String)
         self.devices = device_names(spellings, plan.profile.unknown_devices)
+        self._respelled = self.devices.filter(pl.col("spelling").ne_missing(pl.col("device")))
         sides = [
             [first_present([name], plan.files.columns) for name in (side.address, side.vendor)]
             for side in plan.profile.vendor_sides
@@ -121,6 +123,7 @@ class Tagger:
             set(classes.unique()),
             self._vendors(values, spellings, devices),
             glimpse(values.select(unexplained), classes),
+            values[time].count() - tags["time"].count() if time else 0,
         )
 
     def _class_in_path(self, head: Head) -> str:
@@ -140,8 +143,10 @@ class Tagger:
         return labels.replace_strict(distinct, pl.Series(resolved), return_dtype=pl.String)
 
     def _canonical(self, spellings: pl.Series) -> pl.Series:
-        rows = spellings.to_frame("spelling")
-        return rows.join(self.devices, on="spelling", how="left", maintain_order="left")["device"]
+        changed = self._respelled
+        return (
+            spellings.replace(changed["spelling"], changed["device"]) if len(changed) else spellings
+        )
 
     def _vendors(
         self, values: pl.DataFrame, spellings: pl.Series, devices: pl.Series

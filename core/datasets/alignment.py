@@ -8,6 +8,7 @@ from splitproof.core.datasets import limits
 from splitproof.core.datasets.heads import Head
 from splitproof.core.datasets.hints import is_label_name
 from splitproof.core.datasets.names import first_present
+from splitproof.core.datasets.numbers import looks_numeric
 from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.datasets.recognition import Release
 from splitproof.core.datasets.sources import Listing
@@ -26,18 +27,12 @@ def align(release: Release, found: Listing, options: ReadOptions) -> Aligned:
     main = _commonest(release.heads or _likeliest(release.others, options))
     heads = list(release.heads)
     for head in release.others:
-        shared = {name.casefold() for name in head.columns} & {name.casefold() for name in main}
         if not head.has_header and len(head.columns) == len(main):
             heads.append(replace(head, columns=main))
-        elif head.has_header and 2 * len(shared) >= max(len(main), len(head.columns)):
-            heads.append(head)
-        elif _has_label(head, options):
-            raise InputError(
-                f"{head.origin.name} has other columns ({listing(head.columns, 4)}) than the rest "
-                f"of the data ({listing(main, 4)}): keep each dataset in a folder of its own."
-            )
+        elif reason := _why_apart(head, main, release, options):
+            found.skipped[head.origin.name] = reason
         else:
-            found.skipped[head.origin.name] = f"another table, with {listing(head.columns, 3)}"
+            heads.append(head)
     heads = _one_spelling(sorted(heads, key=lambda head: head.origin.name), main)
     filled = [head for head in heads if not head.is_empty] or heads
     headers = {head.columns: head.origin.name for head in reversed(filled)}
@@ -50,9 +45,30 @@ def align(release: Release, found: Listing, options: ReadOptions) -> Aligned:
     return Aligned(heads, columns, partial)
 
 
+def _why_apart(
+    head: Head, main: tuple[str, ...], release: Release, options: ReadOptions
+) -> str | None:
+    shared = {name.casefold() for name in head.columns} & {name.casefold() for name in main}
+    if head.has_header and 2 * len(shared) >= max(len(main), len(head.columns)):
+        labels = (
+            [options.label] if options.label else release.profile.label if release.profile else ()
+        )
+        # IoT-23 keeps Zeek's unlabelled log beside the labelled one.
+        is_bare = first_present(labels, main) and not first_present(labels, head.columns)
+        return "a table without the label column" if is_bare and release.heads else None
+    if not release.heads and _has_label(head, options):
+        raise InputError(
+            f"{head.origin.name} has other columns ({listing(head.columns, 4)}) than the rest "
+            f"of the data ({listing(main, 4)}): keep each dataset in a folder of its own."
+        )
+    return f"another table, with {listing(head.columns, 3)}"
+
+
 def _has_label(head: Head, options: ReadOptions) -> bool:
+    """Whether it looks like labelled measurements, and not like a list of labels."""
     is_named = options.label and first_present([options.label], head.columns)
-    return bool(is_named) or any(map(is_label_name, head.columns))
+    has_numbers = head.dialect is None or any(map(looks_numeric, head.first_row))
+    return has_numbers and (bool(is_named) or any(map(is_label_name, head.columns)))
 
 
 def _likeliest(heads: list[Head], options: ReadOptions) -> list[Head]:
@@ -92,7 +108,10 @@ def _check_groups(heads: list[Head], found: Listing, options: ReadOptions) -> No
     dropped = {first_present([name], everywhere) for name in options.drop}
     for group, own in columns.items() if len(columns) > 1 else ():
         if not own:
-            raise InputError(f"The {group} data has no rows with the columns of the other data.")
+            reasons = [f": {n} is {why}" for n, why in found.skipped.items() if n.startswith(group)]
+            raise InputError(
+                f"The {group} data has no rows with the other data's columns{''.join(reasons[:1])}."
+            )
         if lacking := [name for name in everywhere if name not in own | dropped]:
             raise InputError(
                 f"The {group} data lacks columns that the other data has: {listing(lacking)}. "

@@ -22,17 +22,17 @@ def list_profiles() -> list[Profile]:
 
 def profile_files(options: ReadOptions) -> list[Path]:
     """Every file that can decide how these options read a dataset."""
-    if options.definition or options.profile == NONE:
+    shipped = sorted(BUILT_IN.glob("*.toml"))
+    if options.definition or (options.profile and is_built_in(options.profile)):
+        return shipped
+    if options.profile == NONE:
         return []
     if options.profile and options.profile.lower().endswith(".toml"):
         path = confine(Path(options.profile).expanduser())
         if not path.is_file():
             raise InputError(f"There is no profile at {options.profile}.")
-        return [path]
-    if options.profile and is_built_in(options.profile):
-        return sorted(BUILT_IN.glob("*.toml"))
-    own = sorted(workspace("profiles").glob("[!.]*.toml"))
-    return own + sorted(BUILT_IN.glob("*.toml"))
+        return [path, *shipped]
+    return sorted(workspace("profiles").glob("[!.]*.toml")) + shipped
 
 
 def chosen_profile(options: ReadOptions) -> Profile | None:

@@ -41,7 +41,7 @@ def device_names(spellings: pl.Series, unknown: Iterable[str] = ()) -> pl.DataFr
     table = pl.DataFrame({"spelling": spellings, "key": device_keys(spellings, unknown)})
     is_name = pl.col("key").str.contains("[^0-9a-f:.]")
     shown = pl.col("spelling").min().over("key")
-    return table.drop_nulls().select(
+    return table.drop_nulls("spelling").select(
         "spelling", device=pl.when(is_name).then(shown).otherwise("key")
     )
 

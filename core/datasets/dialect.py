@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.datasets import limits
-from splitproof.core.datasets.numbers import MISSING, looks_numeric
+from splitproof.core.datasets.numbers import MISSING, NO_NUMBER, looks_numeric
 
 SEPARATORS = "\t;,|"
 LINES_SEEN = 60
@@ -26,8 +26,10 @@ class Dialect:
     lines_above: int
     """Titles and the header."""
     strays: tuple[int, ...] = ()
-    """Lines from 0 that lie under the header but are not data, such as a row of units."""
+    """Lines, from 0, to report as malformed: a row of units, or numbers above the header."""
     is_zeek: bool = False
+    has_gaps: bool = False
+    """Whether `ZEEK_GAP` separates fields too."""
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -64,7 +66,7 @@ def _zeek(lines: list[str]) -> Dialect | None:
     for line in lines:
         if line.startswith("#fields"):
             names = tuple(line.split()[1:])
-            return Dialect("\t", len(names), names, 0, is_zeek=True)
+            return Dialect("\t", len(names), names, 0, is_zeek=True, has_gaps=ZEEK_GAP in line)
     return None
 
 
@@ -77,12 +79,12 @@ def _try(lines: list[str], separator: str) -> tuple[tuple[int, ...], Dialect] | 
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
     if not widths:
         return None
-    # Names outrank the commonest width: a short file may have more cut rows than whole ones.
-    named = [len(cells) for _, cells in rows[:1] if _is_all_names(cells) and len(cells) > 1]
     width = max(widths, key=lambda width: (widths[width], width))
-    if named and named[0] > width and not _dialect(rows, separator, width).header:
-        width = named[0]
     dialect = _dialect(rows, separator, width)
+    # Names outrank the commonest width: rows that do not fit them are malformed.
+    top = rows[0][1]
+    if not dialect.header and all(map(_is_word, top)) and len(top) > max(1, width / 2):
+        width, dialect = len(top), _dialect(rows, separator, len(top))
     body = [cells for place, cells in rows if place >= dialect.lines_above]
     # Decimal commas split a row too, but into cells that are full of the true separator.
     is_clean = separator != "," or not any(
@@ -103,7 +105,6 @@ def _dialect(rows: list[Row], separator: str, width: int) -> Dialect:
             (place, [*cells, ""] if len(cells) == width - 1 else cells) for place, cells in rows
         ]
     every_row, rows = rows, [row for row in rows if len(row[1]) == width]
-    first_row = rows[0][0]
     later = [cells for _, cells in rows[len(rows) // 2 :]]
     numeric = [i for i in range(width) if 2 * sum(looks_numeric(c[i]) for c in later) >= len(later)]
     leading: list[Row] = []
@@ -111,35 +112,36 @@ def _dialect(rows: list[Row], separator: str, width: int) -> Dialect:
         if not (_is_above_data(row[1], numeric) or (not leading and _counts_up(row[1]))):
             break
         leading.append(row)
-    if not numeric:
-        leading = leading[:3]
-    if not leading or 2 * max(_distinct(cells) for _, cells in leading) < min(width, 4):
+    names = [row for row in leading if 2 * _distinct(row[1]) >= min(width, 4)]
+    if not names:
         titles = [place + 1 for place, _ in leading if len(leading) < len(rows)]
-        # Lines above the first whole row are titles, unless they hold numbers too.
-        cut = [place for place, cells in every_row if place < first_row and not _is_prose(cells)]
-        return Dialect(separator, width, None, min(cut, default=max(titles, default=first_row)))
-    place, header = max(leading, key=lambda row: _distinct(row[1]))
-    strays = [
+        start = max(titles, default=rows[0][0])
+        return Dialect(separator, width, None, start, _strays_above(every_row, start))
+    if not numeric:
+        # With nothing but words, only its place tells the header from a row.
+        names = [row for row in names if all(map(str.strip, row[1][1:-1]))][:1] or names[:1]
+    place, header = max(names, key=lambda row: _distinct(row[1]))
+    units = [
         below
         for below, cells in leading
-        if below > place
-        and cells != header
-        and numeric
-        and (2 * sum(_is_word(cells[i]) for i in numeric) >= len(numeric) or _is_all_blank(cells))
+        if below > place and cells != header and _is_units(cells, numeric)
     ]
-    return Dialect(separator, width, tuple(header), place + 1, tuple(strays))
+    strays = (*_strays_above(every_row, place), *units)
+    return Dialect(separator, width, tuple(header), place + 1, strays)
+
+
+def _strays_above(rows: list[Row], start: int) -> tuple[int, ...]:
+    """What lies above the table is its title, unless it looks like data."""
+    return tuple(place for place, cells in rows if place < start and not _is_prose(cells))
+
+
+def _is_units(cells: list[str], numeric: list[int]) -> bool:
+    words = sum(_is_word(cells[i]) and cells[i].strip() not in NO_NUMBER for i in numeric)
+    return 2 * words >= len(numeric) > 0 or all(cell.strip() in MISSING for cell in cells)
 
 
 def _is_word(cell: str) -> bool:
     return cell.strip() not in MISSING and not looks_numeric(cell)
-
-
-def _is_all_names(cells: list[str]) -> bool:
-    return all(map(_is_word, cells))
-
-
-def _is_all_blank(cells: list[str]) -> bool:
-    return all(cell.strip() in MISSING for cell in cells)
 
 
 def _is_prose(cells: list[str]) -> bool:

@@ -31,7 +31,7 @@ def text_columns(heads: Sequence[Head], shape: Shape) -> tuple[str, ...]:
 
 def _lines(head: Head, dialect: Dialect) -> Mapping[str, Sequence[str]]:
     block = next(text_blocks(head.source, head.encoding, SAMPLE_BYTES), b"").decode()
-    lines = (block.replace(ZEEK_GAP, "\t") if dialect.is_zeek else block).split("\n")
+    lines = (block.replace(ZEEK_GAP, "\t") if dialect.has_gaps else block).split("\n")
     header = lines[dialect.lines_above - 1]
     lines = [one for one in lines[dialect.lines_above :] if one != header and one[:1] != "#"]
     rows = [split_line(line, dialect.separator) for line in lines[:SAMPLE_LINES]]

@@ -10,7 +10,7 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.datasets import limits
 from splitproof.core.datasets.dialect import LINES_SEEN, Dialect, sniff, split_line
 from splitproof.core.datasets.names import column_names
-from splitproof.core.datasets.numbers import Decimal, decimal_mark
+from splitproof.core.datasets.numbers import Decimal, decimal_mark, looks_numeric
 from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.datasets.sources import Source
 from splitproof.core.datasets.staging import streamable
@@ -89,7 +89,8 @@ class HeadReader:
         lines = _first_lines(source, encoding)
         if not any(line.strip() for line in lines):
             return "empty"
-        if known := self._known.get(lines[0]):
+        known = self._known.get(lines[0])
+        if known and _starts_plainly(lines, known[0]):
             dialect, columns = known
         elif found := sniff(lines, separator, source.name):
             dialect, columns = found, column_names(found.header or [""] * found.width)
@@ -108,6 +109,11 @@ class HeadReader:
         decimal = options.decimal or _decimal(body, dialect)
         first = tuple(split_line(body[0], dialect.separator)) if body else ()
         return Head(origin, source, columns, dialect, encoding, decimal, first, not body)
+
+
+def _starts_plainly(lines: list[str], dialect: Dialect) -> bool:
+    cells = split_line(lines[1], dialect.separator) if len(lines) > 1 else []
+    return len(cells) == dialect.width and any(map(looks_numeric, cells))
 
 
 def _first_lines(source: Source, encoding: str | None) -> list[str]:

@@ -7,9 +7,11 @@ from splitproof.core.datasets.names import snake, squash, words
 
 LABEL_NAMES = (
     *("label", "labels", "class", "class_label", "attack_type", "attack_cat", "attack_category"),
-    *("attack_name", "attack_label", "attack", "target", "ground_truth", "y"),
+    *("attack_name", "attack_label", "attack", "ground_truth"),
 )
-VAGUE_LABEL_NAMES = ("category", "type", "family", "subcategory", "sub_category", "cat", "outcome")
+VAGUE_LABEL_NAMES = (
+    *("target", "category", "type", "family", "subcategory", "sub_category", "cat", "outcome", "y"),
+)
 """These name a label only if no better name does, or if they agree with the label."""
 DEVICE_NAMES = (
     *("device", "device_id", "device_name", "device_mac", "src_mac", "source_mac", "eth_src"),

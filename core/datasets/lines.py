@@ -43,7 +43,7 @@ def row_blocks(
     """Blocks of well-formed rows, each with its number of rows. `count` keeps the score."""
     first_line = 0
     for block in text_blocks(source, encoding):
-        if dialect.is_zeek:
+        if dialect.has_gaps:
             block = block.replace(ZEEK_GAP.encode(), b"\t")
         sieve = _Sieve(block, dialect, first_line, source.name)
         kept, rows = sieve.sift(count)
@@ -118,7 +118,9 @@ class _Sieve:
             separators = separators - self._quoted_separators(is_odd)
         is_odd |= separators != dialect.width - 1
         is_odd |= self._may_be_header(lengths)
-        is_odd[[line for line in dialect.strays if self.first_line == 0]] = True
+        for line in (stray - self.first_line for stray in dialect.strays):
+            if 0 <= line < len(lengths):
+                is_filler[line], is_odd[line] = False, True
         for line in np.flatnonzero(~is_filler)[-1:]:
             is_odd[line] |= self._is_total(line)
         return is_filler, is_odd

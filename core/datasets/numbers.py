@@ -33,7 +33,8 @@ def looks_numeric(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return (looks_numeric(cell) and not re.match(_ADDRESS, cell)) or cell.lower() in _SPELLED
+    is_address = cell.count(".") == 3 and re.match(_ADDRESS, cell)
+    return (looks_numeric(cell) and not is_address) or cell.lower() in _SPELLED
 
 
 def decimal_mark(cells: Iterable[str]) -> Decimal:

@@ -1,9 +1,9 @@
 """Classes and devices that a dataset gives only in its file and folder names."""
 
 import re
-from itertools import chain, combinations
+from itertools import combinations
 
-from splitproof.core.datasets.names import squash
+from splitproof.core.datasets.names import snake, squash
 from splitproof.core.datasets.profile import Profile
 from splitproof.core.datasets.sources import Source
 from splitproof.core.datasets.taxonomy import Taxonomy
@@ -16,9 +16,10 @@ SHORTEST_NAME_WITHIN = 7
 _ENDINGS = re.compile(
     r"(\.(csv|tsv|txt|parquet|pq|xlsx?|gz|zip|log|labeled|pcap(_flow)?))+$", re.IGNORECASE
 )
+_NUMBERING = re.compile(r"[\W\d_]+$")
 _NOT_A_DEVICE = re.compile(
-    r"(train|test|val|valid|validation|eval|data|part|fold|split|csv|bro|zeek|conn)"
-    r"(ing)?(set|data)?\d*|(gafgyt|mirai|bashlite|benign)(attacks|traffic)?"
+    r"(^|_)(train|test|val|valid|validation|eval|part|fold|split|chunk)(ing)?(set|data)?\d*(_|$)"
+    r"|^(data(set)?|csv|bro|zeek|conn|gafgyt|mirai|bashlite|benign|normal|attack)(_?attacks?|s)?$"
 )
 
 
@@ -37,15 +38,17 @@ def label_in_path(source: Source, origin: str, profile: Profile, taxonomy: Taxon
     noise = re.compile(profile.path_noise, re.IGNORECASE)
     *folders, file = (noise.sub("", step) for step in _steps(source))
     folder = folders[-1] if folders else ""
+
+    def known(spelling: str) -> str | None:
+        return taxonomy.known(spelling) or taxonomy.known(_NUMBERING.sub("", spelling))
+
+    if found := known(f"{folder} {file}") or known(file) or known(folder):
+        return found
     # People add words to a file's name: packet_BenignTraffic_5rows.csv.
     pieces = file.split("_")[:MAX_WORDS]
-    runs = [pieces[a:b] for a, b in combinations(range(len(pieces) + 1), 2)]
-    within = ["_".join(run) for run in sorted(runs, key=len, reverse=True)]
-    within = [run for run in within if len(run) >= SHORTEST_NAME_WITHIN]
-    for spelling in chain([f"{folder} {file}", file, folder], within):
-        if known := taxonomy.known(spelling) or taxonomy.known(re.sub(r"[\W\d_]+$", "", spelling)):
-            return known
-    return re.sub(r"[\W\d_]+$", "", file) or file
+    runs = ["_".join(pieces[a:b]) for a, b in combinations(range(len(pieces) + 1), 2)]
+    within = {known(run) for run in runs if len(run) >= SHORTEST_NAME_WITHIN} - {None}
+    return within.pop() if len(within) == 1 else _NUMBERING.sub("", file) or file
 
 
 def device_in_path(source: Source, origin: str, profile: Profile, *, is_zeek: bool) -> str | None:
@@ -63,6 +66,4 @@ def device_in_path(source: Source, origin: str, profile: Profile, *, is_zeek: bo
     inside = steps[len(source.above) :]
     # A Zeek log is one capture. Elsewhere, only a folder can stand for a device.
     named = inside if is_zeek else inside[:-1] if profile.device_names else []
-    return next(
-        (step for step in reversed(named) if not _NOT_A_DEVICE.fullmatch(squash(step))), None
-    )
+    return next((step for step in reversed(named) if not _NOT_A_DEVICE.search(snake(step))), None)

@@ -64,7 +64,7 @@ def plan_reading(found: Listing, options: ReadOptions, progress: Progress) -> Re
     time = picker.pick("time", options.time, profile.time)
     is_profiles_label = label is not None and matches(label, profile.label)
     sublabel = first_present(profile.sublabel, files.columns) if is_profiles_label else None
-    if not is_profiles_label and label not in (None, PATH) and release.profile:
+    if not is_profiles_label and label != PATH and release.profile:
         # The profile's classes describe its own label, not the one that the user chose.
         profile = profile.model_copy(update={"other_labels": "keep", "blank_label": None})
     if sublabel and (options.label or sublabel in roles):

@@ -70,6 +70,8 @@ def _inferred(name: str, evidence: Evidence) -> Verdict:
         return "ignored", f"Some files lack it, such as {evidence.partial[name]}."
     if UNNAMED.fullmatch(name) and not (tally.numbers or tally.words or tally.values):
         return "ignored", "It has no name and no values."
+    if name == "column_1" and not all(map(UNNAMED.fullmatch, evidence.tallies)):
+        return "identifier", "A first column without a name is a saved row number."
     kind = f"Text with at most {MAX_CATEGORIES} values" if name in evidence.text else "Numbers"
     return verdict or ("feature", f"{kind}, with no sign of an identifier, a time or a label.")
 

@@ -19,6 +19,7 @@ FORMATS: dict[str, Format] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "excel"),
 }
 UNOPENED = re.compile(r"\.(rar|7z|tar|tgz|tar\.\w+|bz2|xz|zst|zip)$", re.IGNORECASE)
+_PROSE = re.compile(r"(read_?me|licen[cs]e|description|changelog|notes)[^/]*\.txt$", re.IGNORECASE)
 UNPACK_FIRST = "an archive that Splitproof cannot open: unpack it first"
 SYNTHETIC_MARK = "SYNTHETIC.txt"
 FOLDERS_OF_CONTEXT = 3
@@ -118,7 +119,8 @@ def _lineage(root: Path) -> list[Path]:
 
 
 def _is_run(folder: Path) -> bool:
-    return (folder / "manifest.json").is_file() and (folder / "meta" / "config.toml").is_file()
+    marks = ("meta/config.toml", "cross.json")
+    return (folder / "manifest.json").is_file() and any((folder / one).is_file() for one in marks)
 
 
 def _printable(name: str) -> str:
@@ -140,17 +142,12 @@ def _walk(folder: Path, root: Path, listing: Listing, seen: set[Path]) -> Iterat
             listing.skipped[_inner(path, root)] = "a link that leaves the data folders"
         elif not path.is_dir():
             yield path
-        elif _is_run(path) or (path / "manifest.json").is_file() and _is_result(path):
+        elif _is_run(path):
             continue
         elif path.resolve() in seen:
             listing.skipped[_inner(path, root)] = "a link to a folder that is read already"
         else:
             yield from _walk(path, root, listing, seen)
-
-
-def _is_result(folder: Path) -> bool:
-    with (folder / "manifest.json").open("rb") as manifest:
-        return b'"splitproof"' in manifest.read(4096)
 
 
 def _is_hidden(name: str) -> bool:
@@ -175,6 +172,8 @@ def _add(path: Path, root: Path, listing: Listing, *, is_named: bool) -> None:
             listing.skipped[name] = UNPACK_FIRST
         elif suffix in (".pcap", ".pcapng"):
             listing.skipped[name] = "a packet capture, not a table of features"
+        elif _PROSE.search(name) and (member or not is_named):
+            listing.skipped[name] = "documentation"
         elif kind is None:
             listing.skipped[name] = "not a CSV, Parquet, Excel or Zeek file"
         else:

@@ -27,7 +27,10 @@ def keep(write: Callable[[Path], object], suffix: str, folder: Path) -> Path:
     draft = folder / f".{uuid.uuid4().hex}.partial"
     try:
         write(draft)
-        return draft.replace(folder / f"{file_sha256(draft)}{suffix}")
+        digest = file_sha256(draft)
+        path = folder / f"{digest}{suffix}"
+        # A sound copy stays, since another process may be reading it.
+        return path if path.exists() and file_sha256(path) == digest else draft.replace(path)
     except (OSError, pl.exceptions.ComputeError) as error:
         reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(

@@ -9,6 +9,8 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from pathlib import Path
 from typing import IO, Any
 
 from splitproof.core.common.errors import InputError
@@ -20,14 +22,23 @@ LINES_IN_A_CELL = 200
 _UNDECODED = re.compile("[\udc80-\udcff]+")
 
 
+@lru_cache(maxsize=2)
+def _archive(path: Path, *version: int) -> zipfile.ZipFile:
+    """Opening reads the list of members, which is too slow to repeat for each of thousands."""
+    return zipfile.ZipFile(path)
+
+
 @contextmanager
 def open_bytes(source: Source) -> Iterator[Any]:
     try:
         with ExitStack() as stack:
-            stream: Any = stack.enter_context(source.path.open("rb"))
+            stream: Any
             if source.member:
-                archive = stack.enter_context(zipfile.ZipFile(stream))
+                status = source.path.stat()
+                archive = _archive(source.path, status.st_ctime_ns, status.st_size)
                 stream = stack.enter_context(archive.open(source.member))
+            else:
+                stream = stack.enter_context(source.path.open("rb"))
             if stream.peek(2)[:2] == b"\x1f\x8b":
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
             yield stream

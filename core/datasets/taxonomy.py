@@ -86,8 +86,11 @@ class Taxonomy:
     def _benign(self, names: list[str]) -> set[str]:
         if self._options.benign:
             return {self._present(self._options.benign, names, "to count as benign")}
-        if listed := {name for name, known in self._profile.classes.items() if known.benign}:
+        known = self._profile.classes
+        if listed := {name for name in names if name in known and known[name].benign}:
             return listed
+        if self._is_locked:
+            return set()
         if set(names) - {UNLABELLED} in ({"0", "1"}, {"false", "true"}):
             return {"0", "false"}
         return {name for name in names if squash(name) in BENIGN_NAMES}
