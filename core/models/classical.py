@@ -12,6 +12,7 @@ from splitproof.core.models.distinct import weighted_rows
 from splitproof.core.models.learner import Fitted, Lesson
 
 NEWTON_COEFFICIENTS = 300
+COLUMNS_PER_TREE = 40
 
 
 def logistic(lesson: Lesson) -> Fitted:
@@ -64,6 +65,8 @@ def lightgbm(lesson: Lesson) -> Fitted:
         "min_data_in_leaf": 1,
         "min_data_in_bin": 1,
         "min_sum_hessian_in_leaf": 0.1,
+        # Wide data repeats itself across columns, so a tree loses little by seeing only some.
+        "feature_fraction": min(1, max(0.3, COLUMNS_PER_TREE / x.shape[1])),
         "deterministic": True,
         "force_row_wise": True,
         "num_threads": lesson.threads,

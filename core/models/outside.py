@@ -106,7 +106,7 @@ def _codes(file: Path, predicted: pl.Series, card: DatasetCard, material: Materi
     texts = predicted.cast(pl.String)
     found = {}
     for text in texts.drop_nulls().unique().sort():
-        spellings = text, class_name(text)
+        spellings = text, class_name(text), class_name(text.replace(",", "."))
         found[text] = next((codes[one] for one in spellings if one in codes), None)
         if found[text] is None:
             raise InputError(

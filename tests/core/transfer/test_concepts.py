@@ -1,0 +1,124 @@
+import polars as pl
+import pytest
+
+from splitproof.core import InputError
+from splitproof.core.census.columns import read_part
+from splitproof.core.census.loading import load_table
+from splitproof.core.datasets.card import Column, DatasetCard
+from splitproof.core.datasets.catalog import list_profiles
+from splitproof.core.datasets.profile import Concept
+from splitproof.core.transfer.captures import captures_of
+from splitproof.core.transfer.concepts import ConceptMap
+
+# One TCP flow of 1.5 s: 3 packets out with 300 bytes of payload, and 2 back with 1,000.
+# Every packet has 20 bytes each of IP and TCP header, and 14 of Ethernet.
+EXPECTED = {
+    "duration": 1.5,
+    "forward_packets": 3,
+    "backward_packets": 2,
+    "forward_bytes": 420,
+    "backward_bytes": 1080,
+    "packets": 5,
+    "bytes": 1500,
+    "packet_rate": 4 / 1.5,
+    "byte_rate": 1000,
+    "mean_packet_size": 300,
+    "inter_arrival_time": 0.375,
+}
+NETFLOW = "FLOW_DURATION_MILLISECONDS,IN_PKTS,OUT_PKTS,IN_BYTES,OUT_BYTES"
+CIC = (
+    "Flow Duration,Total Fwd Packet,Total Bwd packets,Total Length of Fwd Packet,"
+    "Total Length of Bwd Packet,Fwd Header Length,Bwd Header Length"
+)
+CIC_2017 = (
+    "Flow Duration,Total Fwd Packets,Total Backward Packets,Total Length of Fwd Packets,"
+    "Total Length of Bwd Packets,Fwd Header Length,Bwd Header Length"
+)
+CIC_2018 = (
+    "Flow Duration,Tot Fwd Pkts,Tot Bwd Pkts,TotLen Fwd Pkts,TotLen Bwd Pkts,"
+    "Fwd Header Len,Bwd Header Len"
+)
+IN_CIC = 1_500_000, 3, 2, 300, 1000, 60, 40
+IN_ZEEK = 1.5, 3, 2, 300, 1000, 420, 1080
+SPELLINGS = [
+    (
+        "ton-iot",
+        "duration,src_pkts,dst_pkts,src_bytes,dst_bytes,src_ip_bytes,dst_ip_bytes",
+        IN_ZEEK,
+    ),
+    (
+        "iot-23",
+        "duration,orig_pkts,resp_pkts,orig_bytes,resp_bytes,orig_ip_bytes,resp_ip_bytes",
+        IN_ZEEK,
+    ),
+    ("netflow", NETFLOW, (1500, 3, 2, 420, 1080)),
+    ("netflow", NETFLOW, (4_293_467, 3, 2, 420, 1080)),
+    ("cicflowmeter", CIC, IN_CIC),
+    ("cicflowmeter", CIC_2017, IN_CIC),
+    ("cicflowmeter", CIC_2018, IN_CIC),
+    ("diad-flows", CIC, IN_CIC),
+    ("unsw-nb15", "dur,Spkts,Dpkts,sbytes,dbytes", (1.5, 3, 2, 420, 1080)),
+    ("bot-iot", "dur,pkts,spkts,dpkts,sbytes,dbytes,srate,drate", (1.5, 5, 3, 2, 462, 1108, 1, 1)),
+]
+
+
+def card_of(profile, names, role="feature"):
+    return DatasetCard(
+        name="sample",
+        profile=profile,
+        synthetic=True,
+        columns=[Column(name=name, kind="number", role=role, reason="") for name in names],
+        sources=(),
+        classes=(),
+        concepts=next((one.concepts for one in list_profiles() if one.name == profile), {}),
+    )
+
+
+@pytest.mark.parametrize(("profile", "header", "cells"), SPELLINGS)
+def test_one_flow_means_the_same_in_every_flow_format(profile, header, cells):
+    row = pl.DataFrame([cells], dict.fromkeys(header.split(","), pl.Float64), orient="row")
+    found = ConceptMap.of(card_of(profile, row.columns))
+    assert found.values(row, list(found.concepts)).row(0, named=True) == pytest.approx(EXPECTED)
+    assert "proxy" not in {concept.fidelity for concept in found.concepts.values()}
+
+
+def test_a_layout_gets_only_the_concepts_that_its_columns_give():
+    found = ConceptMap.of(card_of("bot-iot", ["srate", "drate", "mean"])).concepts
+    assert {name: one.fidelity for name, one in found.items()} == {
+        "packet_rate": "proxy",
+        "inter_arrival_time": "proxy",
+    }
+
+
+def test_what_follows_from_a_proxy_is_a_proxy():
+    own = {"bytes": Concept(formula="a", fidelity="proxy"), "packets": Concept(formula="b")}
+    assert ConceptMap.of(card_of(None, "ab"), own).concepts["mean_packet_size"].fidelity == "proxy"
+
+
+def test_a_formula_cannot_use_the_label_or_another_unit():
+    with pytest.raises(InputError, match="needs a numeric column 'a'"):
+        ConceptMap.of(card_of(None, "a", role="label"), {"bytes": Concept(formula="a")})
+    with pytest.raises(InputError, match="is in 's', not 'ms'"):
+        ConceptMap.of(card_of(None, "a"), {"duration": Concept(formula="a", unit="ms")})
+
+
+@pytest.mark.parametrize(
+    ("sample", "count", "captures"),
+    [
+        ("nf_ton_iot_v2", 11, {"ton-iot"}),
+        ("iot23/zeek_raw", 11, {"iot-23"}),
+        ("unsw_nb15", 11, {"unsw-nb15"}),
+        ("bot_iot/full_35col", 11, {"bot-iot"}),
+        ("cicids2017_improved/Botnet_736.csv", 11, set()),
+        ("n_baiot/three_devices", 7, {"n-baiot"}),
+        ("ciciot2023/per_attack_39col", 7, {"ciciot2023"}),
+    ],
+)
+def test_real_samples_give_plausible_packet_sizes(real, sample, count, captures):
+    table = load_table(real / sample)
+    found = ConceptMap.of(table.card)
+    values = found.values(read_part(table.parts[0], found.columns), list(found.concepts))
+    assert values.width == count
+    assert 28 <= values["mean_packet_size"].median() <= 1500
+    assert values.min_horizontal().min() >= 0
+    assert captures_of(table.card, None) == captures

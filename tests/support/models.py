@@ -1,0 +1,43 @@
+"""Small synthetic datasets whose right answers are known."""
+
+import numpy as np
+import polars as pl
+
+CENTRES = {
+    "benign": (0, 0, 0, 0),
+    "flood": (4, 4, 0, 0),
+    "scan": (4, 0, 4, 0),
+    "distant": (2, 2, 2, 14),
+    "lookalike": (4, 4, 0, 0),
+}
+FEATURES = ["size", "rate", "gap", "depth"]
+OPEN_GUARDS = {"dfdi": 1, "fdss": 2}
+
+
+def traffic(rows=1500, seed=0, classes=tuple(CENTRES), devices=40):
+    """Gaussian classes. `lookalike` is drawn from `flood`, and `distant` from far away."""
+    rng = np.random.default_rng(seed)
+    weights = np.array([{"benign": 5, "flood": 4, "scan": 3}.get(name, 1) for name in classes])
+    label = rng.choice(classes, rows, p=weights / weights.sum())
+    values = np.array([CENTRES[name] for name in label]) + rng.normal(size=(rows, 4))
+    return pl.DataFrame(values, FEATURES, orient="row").with_columns(
+        proto=pl.Series(rng.choice(["tcp", "udp"], rows)),
+        device=pl.Series([f"unit-{seed}-{n}" for n in rng.integers(devices, size=rows)]),
+        label=pl.Series(label),
+    )
+
+
+def flows(rows=1200, seed=0, scale=1.0, attack_share=0.5):
+    """Flows in made-up columns. Attacks are the larger ones, whatever the scale."""
+    rng = np.random.default_rng(seed)
+    attack = rng.random(rows) < attack_share
+    return pl.DataFrame(
+        {
+            "secs": rng.lognormal(2 * attack, 0.3) * scale,
+            "octets": rng.lognormal(5 + 2 * attack, 0.3) * scale,
+            "label": np.where(attack, "flood", "benign"),
+        }
+    )
+
+
+FLOW_MAP = {"concepts": {"duration": "secs", "bytes": "octets"}}
