@@ -5,6 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from splitproof.pages.parts import access, show, url
+from splitproof.pages.parts.frame import frame
 
 PAGES = {
     "Audit": [
@@ -37,6 +38,7 @@ def main() -> None:
     }
     page = st.navigation(sections, expanded=True)
     url.restore()
+    frame()
     page.run()
 
 

@@ -50,12 +50,12 @@ class Job:
 
 
 def start(title: str, topic: str, *commands: Command, opens: dict[str, str] | None = None) -> Job:
-    """Runs the commands in turn, unless the very same ones are running already."""
+    """Runs the commands in turn, unless a job that ends in the same command is running."""
     lines = tuple(tuple(str(word) for word in command) for command in commands)
     request = Request(
         title=title, topic=topic, commands=lines, opens=opens or {}, started=time.time()
     )
-    folder = workspace("jobs") / fingerprint(lines)
+    folder = workspace("jobs") / fingerprint(lines[-1])
     with _board_lock():
         if not _is_locked(folder):
             shutil.rmtree(folder, ignore_errors=True)
@@ -73,6 +73,10 @@ def latest(topic: str) -> Job | None:
     return next(found, None)
 
 
+def find(name: str) -> Job | None:
+    return next((_read(*entry) for entry in _requests() if entry[0].name == name), None)
+
+
 def running() -> list[Job]:
     unfinished = (_read(*entry) for entry in _requests() if not (entry[0] / OUTCOME).exists())
     return [job for job in unfinished if job.state == "running"]
@@ -80,14 +84,6 @@ def running() -> list[Job]:
 
 def cancel(job: Job) -> None:
     (workspace("jobs", job.id) / CANCEL).touch()
-
-
-def dismiss(topic: str) -> None:
-    """Forgets the finished jobs on this topic. What they made stays."""
-    with _board_lock():
-        for folder, request in _requests():
-            if request.topic == topic and not _is_locked(folder):
-                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _launch(folder: Path) -> None:

@@ -1,16 +1,22 @@
 """The sealed runs that the dashboard can open: the workspace's, and those in the data roots."""
 
 import os
+import re
+import shutil
+import tempfile
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 
-from splitproof.core.cli.commands.ui import DATA_ROOTS
+from splitproof.cache import jobs
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import fingerprint
 from splitproof.core.common.workspace import workspace
+from splitproof.core.datasets.roots import ROOTS_VARIABLE
+from splitproof.core.evidence.records import SUMMARY
 from splitproof.core.evidence.run import Run, load_run
-
-MARK = "meta/config.toml"
+from splitproof.core.handover.aliases import alias_text
 
 
 @dataclass(frozen=True)
@@ -25,24 +31,48 @@ class Listed:
         return self.path.parent == workspace("runs")
 
 
+def data_roots() -> list[Path]:
+    """`splitproof ui` sets them. Under a plain `streamlit run` they are settled on first use."""
+    usual = os.pathsep.join([str(Path.cwd().resolve()), str(workspace())])
+    return [Path(root) for root in os.environ.setdefault(ROOTS_VARIABLE, usual).split(os.pathsep)]
+
+
 def listed() -> dict[str, Listed]:
     """Newest first."""
-    own = workspace("runs")
-    roots = [Path(root) for root in os.environ[DATA_ROOTS].split(os.pathsep)]
-    places = [own, *roots, *(root / "runs" for root in roots)]
+    own, roots = workspace("runs"), data_roots()
+    places = {own, *roots, *(root / "runs" for root in roots)}
+    marks = [mark for place in places for mark in place.glob(f"[!.]*/{SUMMARY}")]
+    marks += [root / SUMMARY for root in roots if (root / SUMMARY).exists()]
     found = []
-    for path in {mark.parents[1].resolve() for place in places for mark in place.glob(f"*/{MARK}")}:
-        if not path.name.startswith(".") and any(path.is_relative_to(root) for root in roots):
+    for mark in marks:
+        path = mark.parents[1].resolve()
+        if any(path.is_relative_to(root) for root in roots):
             name = path.name if path.parent == own else fingerprint(str(path))[:10]
-            found.append(Listed(name, path, (path / MARK).stat().st_mtime))
+            found.append(Listed(name, path, mark.stat().st_mtime))
     return {entry.name: entry for entry in sorted(found, key=lambda entry: -entry.sealed)}
 
 
+@lru_cache(maxsize=128)
 def opened(entry: Listed) -> Run:
     """Runs are sealed, so all sessions can share one copy."""
-    return _opened(entry)
-
-
-@lru_cache(maxsize=64)
-def _opened(entry: Listed) -> Run:
     return load_run(entry.path)
+
+
+def free_folder(title: str, command: jobs.Command) -> Path:
+    """Where this command's run goes. Until it is sealed, the same command gets the same one."""
+    stem = re.sub(r"[^a-z0-9_]+", "-", alias_text(title).lower())[:30].strip("-") or "run"
+    marks = (fingerprint([str(word) for word in command], attempt)[:4] for attempt in count())
+    folders = (workspace("runs") / f"{stem}-{mark}" for mark in marks)
+    return next(folder for folder in folders if not folder.exists())
+
+
+def delete(entry: Listed) -> None:
+    if not entry.is_in_workspace:
+        raise InputError("Only runs in the workspace can be deleted here.")
+    for job in jobs.running():
+        if any(str(entry.path) in command for command in job.request.commands):
+            raise InputError(f"{job.request.title} is using this run: cancel it, or wait.")
+    # Moved away first, so that half a run is never listed.
+    bin_folder = Path(tempfile.mkdtemp(prefix=".deleted-", dir=entry.path.parent))
+    entry.path.rename(bin_folder / "run")
+    shutil.rmtree(bin_folder)

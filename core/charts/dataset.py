@@ -31,15 +31,24 @@ def largest(counts: Mapping[str, int], unit: str = "Rows") -> alt.LayerChart:
     return alt.LayerChart(data=data, layer=[bars, numbers], width=WIDTH, height=alt.Step(19))
 
 
+def class_sizes(cells: Cells) -> alt.LayerChart:
+    return largest(_totals(cells.frame(), "class", MOST_BARS))
+
+
+def device_sizes(cells: Cells) -> alt.LayerChart:
+    return largest(_totals(cells.frame().drop_nulls(), "device", MOST_BARS))
+
+
+def _totals(counts: pl.DataFrame, column: str, limit: int) -> dict[str, int]:
+    totals = counts.group_by(column).agg(pl.col("rows").sum())
+    return dict(totals.sort("rows", column, descending=[True, False]).head(limit).rows())
+
+
 def devices_by_class(cells: Cells) -> alt.LayerChart:
     """Rows per device and class, for the largest of each."""
     counts = cells.frame().with_columns(pl.col("device").fill_null("(no device)"))
-
-    def top(column: str, limit: int) -> list[str]:
-        totals = counts.group_by(column).agg(pl.col("rows").sum())
-        return totals.sort("rows", column, descending=[True, False])[column][:limit].to_list()
-
-    devices, classes = top("device", MOST_DEVICES), top("class", MOST_CLASSES)
+    devices = list(_totals(counts, "device", MOST_DEVICES))
+    classes = list(_totals(counts, "class", MOST_CLASSES))
     shown = counts.filter(pl.col("device").is_in(devices) & pl.col("class").is_in(classes))
     return heatmap(
         shown.select("class", "device", "rows").rows(),

@@ -1,4 +1,4 @@
-"""How the verdict depends on thresholds and guards, and how a split compares with the usual ones."""
+"""How the verdict depends on thresholds and guards, and how a split compares with others."""
 
 from collections.abc import Mapping, Sequence
 

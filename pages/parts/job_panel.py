@@ -1,21 +1,15 @@
 """Starting long work, and watching it."""
 
-from collections.abc import Callable
-
 import streamlit as st
 
 from splitproof.cache import jobs
 from splitproof.cache.jobs import Command, Job
-from splitproof.pages.parts import show
+from splitproof.pages.parts import show, url
 from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.text import plain
 
-SECONDS_BETWEEN_LOOKS = 0.5
-
-
-def start(title: str, topic: str, *commands: Command, opens: dict[str, str] | None = None) -> None:
-    require_owner()
-    jobs.start(title, topic, *commands, opens=opens)
+SECONDS_BETWEEN_LOOKS = 0.4
+FOLLOWED = "followed"
 
 
 def job_button(label: str, topic: str, *commands: Command, disabled: bool = False) -> Job | None:
@@ -25,60 +19,77 @@ def job_button(label: str, topic: str, *commands: Command, disabled: bool = Fals
     """
     if is_visitor():
         return None
-    last = jobs.latest(topic)
-    is_busy = last is not None and last.state == "running"
+    job = jobs.latest(topic)
+    is_busy = job is not None and job.state == "running"
     icon = ":material/play_arrow:"
     if st.button(label, key=topic, type="primary", icon=icon, disabled=disabled or is_busy):
-        start(label, topic, *commands)
+        jobs.start(label, topic, *commands)
         st.rerun()
-    job = job_panel(topic)
+    if job:
+        _panel(job)
     show.command(*commands)
     return job
 
 
-def job_panel(topic: str) -> Job | None:
-    """Shows the topic's last job while it runs, or why it did not finish."""
-    job = None if is_visitor() else jobs.latest(topic)
-    if job is None or job.state == "done":
-        return job
-    if job.state == "running":
-        _watch(topic)
-    elif job.state == "failed":
-        st.error(plain(job.message), title=f"Failed: {plain(job.request.title)}")
+def start_and_follow(title: str, *commands: Command, run: str | None = None) -> None:
+    """Starts a job that makes this run, or else reads a dataset. The view then moves to it."""
+    require_owner()
+    job = jobs.start(title, FOLLOWED, *commands, opens={"run": run} if run else {})
+    url.put("job", job.id)
+    st.rerun()
+
+
+def follow() -> None:
+    """Heads every page. The job is in the URL, so a refresh finds it again."""
+    place = st.container()
+    name = url.get("job")
+    job = jobs.find(name) if name and not is_visitor() else None
+    if job is None:
+        return
+    if job.state != "done":
+        with place:
+            _panel(job)
+            if job.state != "running":
+                st.button("Dismiss", on_click=url.put, args=("job", None), type="tertiary")
+    elif job.request.opens:
+        url.replace(job.request.opens)
+        st.switch_page(show.page_file("overview"))
     else:
-        st.caption(f":material/cancel: Cancelled: {plain(job.request.title)}")
-    return job
+        url.replace({"data": key} if (key := job.result.get("key")) else {"unread": job.id})
+        st.rerun()
 
 
-def when_done(topic: str, go_on: Callable[[Job], None]) -> bool:
-    """Shows the job, and hands it to `go_on` once if it ends while this session watches.
-
-    Returns whether it is still running.
-    """
-    job, watched = job_panel(topic), f"watched:{topic}"
-    if job and job.state == "running":
-        st.session_state[watched] = job.id
-        return True
-    if job and st.session_state.pop(watched, None) == job.id and job.state == "done":
-        go_on(job)
-    return False
-
-
-def running_elsewhere() -> None:
-    """For the sidebar: what is under way, whichever page started it."""
+def list_running() -> None:
+    """For the sidebar: what is under way, whichever tab started it."""
     for job in [] if is_visitor() else jobs.running():
-        st.caption(f":material/hourglass_top: Running: {plain(job.request.title)}")
+        label, icon = plain(job.request.title), ":material/hourglass_top:"
+        if job.request.topic != FOLLOWED:
+            st.caption(f"{icon} {label}")
+        elif job.id != url.get("job"):
+            st.button(
+                label, f"watch:{job.id}", "Watch this job.", url.put, ("job", job.id), icon=icon
+            )
+
+
+def _panel(job: Job) -> None:
+    if job.state == "running":
+        _watch(job.id)
+    elif job.state == "failed":
+        title = f"Failed: {plain(job.request.title)}"
+        st.error(plain(job.message), title=title, icon=":material/error:")
+    elif job.state == "cancelled":
+        st.caption(f":material/cancel: Cancelled: {plain(job.request.title)}")
 
 
 @st.fragment(run_every=SECONDS_BETWEEN_LOOKS)
-def _watch(topic: str) -> None:
-    job = jobs.latest(topic)
+def _watch(name: str) -> None:
+    job = jobs.find(name)
     if job is None or job.state != "running":
         st.rerun()
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
         text = f"**{plain(job.request.title)}** · {plain(job.stage)}{_time_left(job)}"
         st.progress(job.fraction, text)
-        st.button("Cancel", key=f"cancel:{topic}", on_click=jobs.cancel, args=(job,))
+        st.button("Cancel", key=f"cancel:{name}", on_click=jobs.cancel, args=(job,))
 
 
 def _time_left(job: Job) -> str:

@@ -1,25 +1,68 @@
 """The run that all pages look at."""
 
 from datetime import datetime
+from typing import NoReturn
 
 import streamlit as st
 
 from splitproof.cache import runs
+from splitproof.cache.runs import Listed
 from splitproof.core.evidence.run import Run
-from splitproof.pages.parts import show, url
+from splitproof.pages.parts import show, url, verdict
+from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.text import shown
 
 
+def current_entry() -> Listed | None:
+    return runs.listed().get(url.get("run") or "")
+
+
 def current_run() -> Run | None:
-    """The run in the URL, else the newest."""
-    known = runs.listed()
-    entry = known.get(url.get("run") or next(iter(known), ""))
-    return runs.opened(entry) if entry else None
+    return runs.opened(entry) if (entry := current_entry()) else None
 
 
 def require_run() -> Run:
-    """The current run. Without one, the page ends in an empty state."""
-    run = current_run()
-    if run is None:
-        show.empty("No run yet", "Seal a split first.", "overview", "Get started")
+    """The current run, under a line that names it. Without one, an empty state ends the page."""
+    if (run := current_run()) is None:
+        without_run()
+    verdict.strip(run.card, run)
     return run
+
+
+def without_run() -> NoReturn:
+    if url.get("run"):
+        show.empty("That run is not here", "It was deleted or moved. Pick one in the sidebar.")
+    if is_visitor():
+        show.empty("Nothing is shared yet", "The owner of this dashboard has not sealed a run.")
+    if url.get("data"):
+        advice = "Preview a split of this dataset, then seal it."
+        show.empty("No sealed run yet", advice, "split", "Go to Split")
+    show.empty("No run yet", "Try the demo, or open your own data.", "overview", "Get started")
+
+
+def label(entry: Listed) -> str:
+    return shown(f"{entry.path.name} · {sealed_at(entry)}")
+
+
+def sealed_at(entry: Listed) -> str:
+    return f"{datetime.fromtimestamp(entry.sealed):%d %b %H:%M}"
+
+
+def picker() -> None:
+    """For the sidebar. A view that names nothing opens the newest run."""
+    known = runs.listed()
+    if not known:
+        return
+    looks_elsewhere = not is_visitor() and any(map(url.get, ("data", "unread", "job")))
+    if not url.get("run") and not looks_elsewhere:
+        url.change({"run": next(iter(known))})
+    names, key = list(known), url.widget_key("run")
+    st.selectbox(
+        "Run",
+        names,
+        index=names.index(name) if (name := url.get("run")) in names else None,
+        format_func=lambda name: label(known[name]),
+        placeholder="Not sealed yet",
+        key=key,
+        on_change=lambda: url.replace({"run": st.session_state[key]}),
+    )

@@ -1,7 +1,7 @@
 """Headings, charts, tables and messages. Visitors get aliases in place of addresses and paths."""
 
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -35,6 +35,11 @@ def section(title: str, explanation: str) -> None:
     with st.container(gap=None):
         st.subheader(title, anchor=False)
         st.caption(explanation)
+
+
+def tabs(*titles: str) -> Sequence[Any]:
+    """Tabs that rerun when switched: fill only the one that is `.open`."""
+    return st.tabs(titles, key=f"tabs:{titles[0]}", on_change="rerun")
 
 
 def chart(make: Callable[[], "TopLevelMixin"], alt: str, *key: object, **options: Any) -> Any:

@@ -1,54 +1,49 @@
-"""The view's state, kept in the URL so that a link or a refresh restores it."""
+"""The view's state, kept in the URL so that a link or a refresh restores it.
+
+The session holds the master copy: a browser that is a step behind sends an outdated query.
+"""
 
 from collections.abc import Iterable, Mapping
 
 import streamlit as st
 
 Value = str | Iterable[str] | None
-CARRIED, GENERATION = "url:carried", "url:generation"
+STATE, GENERATION = "url:state", "url:generation"
 
 
 def restore() -> None:
-    """Streamlit empties the query on a change of page, so each full run puts it back."""
-    carried = st.session_state.get(CARRIED, {})
-    if not st.query_params and carried:
-        st.query_params.update(carried)
-    elif _current() != carried:
+    """Takes up a link's query, or puts ours back after Streamlit emptied it on a change of page."""
+    if st.query_params and _query() != _state():
+        st.session_state[STATE] = _query()
         _renew_widgets()
-    st.session_state[CARRIED] = _current()
+    _mirror()
 
 
 def get(name: str) -> str | None:
-    return st.query_params.get(name)
+    return next(iter(get_all(name)), None)
 
 
 def get_all(name: str) -> list[str]:
-    return st.query_params.get_all(name)
+    return _state().get(name, [])
+
+
+def with_prefix(prefix: str) -> dict[str, str]:
+    return {n.removeprefix(prefix): v[0] for n, v in _state().items() if n.startswith(prefix)}
 
 
 def put(name: str, value: Value) -> None:
     """Records a widget's value. None, or no values, removes the name."""
-    values = [value] if isinstance(value, str) else list(value or [])
-    if values == get_all(name):
-        return
-    if values:
-        st.query_params[name] = values
-    else:
-        del st.query_params[name]
-    st.session_state[CARRIED] = _current()
+    _store(_state() | {name: value})
 
 
 def change(values: Mapping[str, Value]) -> None:
     """Sets values on the widgets' behalf: those with a `widget_key` start again from the URL."""
-    for name, value in values.items():
-        put(name, value)
-    _renew_widgets()
+    replace({**_state(), **values})
 
 
 def replace(values: Mapping[str, Value]) -> None:
     """Like `change`, but drops everything else."""
-    st.query_params.from_dict({name: value for name, value in values.items() if value})
-    st.session_state[CARRIED] = _current()
+    _store(values)
     _renew_widgets()
 
 
@@ -57,8 +52,23 @@ def widget_key(name: str) -> str:
     return f"{name}-{st.session_state.get(GENERATION, 0)}"
 
 
-def _current() -> dict[str, list[str]]:
-    return {name: get_all(name) for name in st.query_params}
+def _store(values: Mapping[str, Value]) -> None:
+    lists = {n: [v] if isinstance(v, str) else list(v or []) for n, v in values.items()}
+    st.session_state[STATE] = {name: value for name, value in lists.items() if value}
+    _mirror()
+
+
+def _mirror() -> None:
+    if _query() != _state():
+        st.query_params.from_dict(_state())
+
+
+def _state() -> dict[str, list[str]]:
+    return st.session_state.get(STATE, {})
+
+
+def _query() -> dict[str, list[str]]:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
 
 
 def _renew_widgets() -> None:

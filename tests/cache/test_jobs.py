@@ -48,8 +48,7 @@ def test_commands_run_in_turn_and_the_last_gives_the_result(tmp_path):
     job = ended("two")
     assert (job.state, job.result["corpora"]) == ("done", {"diad": str(tmp_path / "b/diad")})
     assert (tmp_path / "a/diad").is_dir()
-    jobs.dismiss("two")
-    assert jobs.latest("two") is None
+    assert jobs.find(job.id) == job
 
 
 def test_bad_input_fails_with_its_message_and_stops_the_rest(tmp_path):

@@ -18,9 +18,10 @@ import typer
 from splitproof.core.cli.console import reporting
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.workspace import workspace
+from splitproof.core.datasets.roots import ROOTS_VARIABLE
 
 OWNER_TOKEN, VISITOR_TOKEN = "SPLITPROOF_OWNER_TOKEN", "SPLITPROOF_VISITOR_TOKEN"
-HOSTS, DATA_ROOTS = "SPLITPROOF_HOSTS", "SPLITPROOF_DATA_ROOTS"
+HOSTS = "SPLITPROOF_HOSTS"
 APP = Path(__file__).resolve().parents[3] / "app.py"
 USUAL_PORTS = range(8501, 8521)
 
@@ -47,7 +48,7 @@ def command(
     with reporting(as_json=False):
         listen = _address(address)
         names = host or [socket.gethostname() if listen.is_unspecified else address]
-        settings = {DATA_ROOTS: _roots(data or []), HOSTS: " ".join(names)}
+        settings = {ROOTS_VARIABLE: _roots(data or []), HOSTS: " ".join(names)}
         port = _free_port(address, [port] if port else list(USUAL_PORTS))
     # A tunnel arrives on loopback, so naming a host calls for a token too.
     settings[OWNER_TOKEN] = _token_if(share or bool(host) or not listen.is_loopback)

@@ -1,0 +1,40 @@
+"""Previews of a dataset's splits, from its census alone."""
+
+from functools import lru_cache
+
+from splitproof.cache.views import remembered
+from splitproof.core.census.census import open_census
+from splitproof.core.census.survey import Census
+from splitproof.core.gates.measurements import Measurements
+from splitproof.core.planning.config import Config
+from splitproof.core.planning.plan import plan
+from splitproof.core.planning.whatif import HoldoutChoice, rank_holdouts
+from splitproof.core.splits.settings import SplitSettings
+
+
+@lru_cache(maxsize=4)
+def census(key: str) -> Census:
+    return open_census(key)
+
+
+def split_settings(config: Config) -> SplitSettings:
+    return SplitSettings(**{name: getattr(config, name) for name in SplitSettings.model_fields})
+
+
+def measurements(key: str, config: Config) -> Measurements:
+    """Only a new split needs new measures. Guards and thresholds are applied afterwards."""
+    return _planned(key, split_settings(config)).with_guards(config.guards, config.max_features)
+
+
+@lru_cache(maxsize=32)
+def _planned(key: str, settings: SplitSettings) -> Measurements:
+    config = Config(**dict(settings))
+    return remembered(Measurements, lambda: plan(census(key), config), "plan", key, config.toml())
+
+
+def holdout_ranking(key: str, config: Config) -> tuple[HoldoutChoice, ...]:
+    return remembered(
+        tuple[HoldoutChoice, ...],
+        lambda: rank_holdouts(census(key), config),
+        *("holdouts", key, config.ratios, config.min_train_share),
+    )

@@ -1,0 +1,58 @@
+"""Settings as the words of a command, so that what the dashboard runs can be repeated by hand."""
+
+from pathlib import Path
+
+import tomli_w
+
+from splitproof.core.common.files import atomic_file, fingerprint
+from splitproof.core.common.workspace import workspace
+from splitproof.core.datasets.options import ReadOptions
+from splitproof.core.gates.catalog import GATES
+from splitproof.core.planning.config import Config
+
+Words = list[str | Path]
+AS_OPTIONS = {"profile", "layout", "label", "device", "time", "benign", "separator", "decimal"}
+AS_OPTIONS |= {"encoding", "sheet", "oui"}
+
+
+def option(name: str, value: object) -> Words:
+    text = str(value)
+    return [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
+
+
+def reading_words(options: ReadOptions, config: Config | None = None) -> Words:
+    """Reading options, and those of `config` that have no option of their own."""
+    read = options.model_dump(mode="json", exclude_defaults=True)
+    rare = {"min_train_share", "unknown_devices"}
+    rest = config.model_dump(include=rare, exclude_defaults=True) if config else {}
+    if not rest and read.keys() <= AS_OPTIONS:
+        return [word for name, value in read.items() for word in option(name, value)]
+    text = tomli_w.dumps(rest | {"read": read})
+    path = workspace("settings") / f"{fingerprint(text)}.toml"
+    with atomic_file(path) as draft:
+        draft.write_bytes(text.encode())
+    return ["--config", path]
+
+
+def rule_words(config: Config) -> Words:
+    """What `audit` and `check` share."""
+    pairs = [("holdout", name) for name in config.holdout or ["none"]]
+    pairs += [
+        ("threshold", f"{n}={x}") for n, x in config.thresholds.items() if x != GATES[n].default
+    ]
+    pairs += [("waive", f"{name}={reason}") for name, reason in config.waivers.items()]
+    return [word for pair in pairs for word in option(*pair)]
+
+
+def audit_words(config: Config) -> Words:
+    usual = Config()
+    pairs: list[tuple[str, object]] = [("split", config.split)]
+    if config.ratios != usual.ratios:
+        pairs.append(("ratios", "/".join(f"{100 * share:.10g}" for share in config.ratios)))
+    if config.seed != usual.seed:
+        pairs.append(("seed", config.seed))
+    if config.max_features:
+        pairs.append(("max-features", config.max_features))
+    guards = config.guards.model_dump(exclude_defaults=True)
+    pairs += [("guard", f"{name}={value}") for name, value in guards.items()]
+    return rule_words(config) + [word for pair in pairs for word in option(*pair)]

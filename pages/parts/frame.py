@@ -1,0 +1,31 @@
+"""What surrounds every page."""
+
+import streamlit as st
+
+from splitproof.pages.parts import job_panel, runs
+from splitproof.pages.parts.access import is_visitor
+
+LOGO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 168 32" width="168" height="32">
+<path d="M13 2 2 6v9c0 7 4.5 12.5 11 15z" fill="#4f6bed"/>
+<path d="M16 2l11 4v9c0 7-4.5 12.5-11 15z" fill="#14a38b"/>
+<text x="35" y="23.5" fill="#5b74f0" font-family="sans-serif" font-size="22" font-weight="700"
+>Splitproof</text></svg>"""
+# The theme has no setting for these: narrower margins, and a verdict that stays in sight.
+STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; max-width: 1400px }
+div:has(> .st-key-verdict-bar) {
+    position: sticky; top: 3.75rem; z-index: 99; backdrop-filter: blur(40px); border-radius: 8px
+}
+</style>"""
+
+
+def frame() -> None:
+    st.logo(LOGO, size=28)
+    st.html(STYLE)
+    with st.sidebar:
+        runs.picker()
+        job_panel.list_running()
+        if is_visitor():
+            st.badge("Shared view", icon=":material/visibility:", color="gray")
+            st.caption("Explore and ask what if. Nothing you do here is saved.")
+    job_panel.follow()

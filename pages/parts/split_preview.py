@@ -1,0 +1,88 @@
+"""What a split looks like."""
+
+import streamlit as st
+
+from splitproof.core.charts import split as charts
+from splitproof.core.common.errors import listing
+from splitproof.core.gates.composition import REASON_WORDS
+from splitproof.core.splits.facts import SplitFacts
+from splitproof.pages.parts import show
+from splitproof.pages.parts.text import plain
+from splitproof.pages.parts.whatif import View
+
+MODES = {
+    "device_level": "Zero-day routing: by device",
+    "row_level_fallback": "Zero-day routing: by row, so holdouts are not device-novel",
+    "none": "No zero-day routing",
+}
+
+
+def preview(view: View) -> None:
+    facts = view.measured.split
+    _sizes(facts)
+    _zero_day(facts)
+    classes, families, devices = show.tabs("Classes", "Family mix", "Devices")
+    if classes.open:
+        with classes:
+            st.caption("Where each class's rows go. A class that misses test cannot be scored.")
+            show.chart(lambda: charts.classes_by_split(facts), "Classes by split", view.key)
+    if families.open:
+        with families:
+            st.caption("Each family's share of a split's known-class rows. Equal columns are best.")
+            show.chart(lambda: charts.family_mix(facts), "Family mix per split", view.key)
+    if devices.open:
+        with devices:
+            _devices(view, facts)
+
+
+def _sizes(facts: SplitFacts) -> None:
+    counts = facts.rows.model_dump()
+    reasons = [f"{rows:,} {REASON_WORDS[name]}" for name, rows in facts.quarantine_reasons.items()]
+    for column, (name, rows) in zip(st.columns(len(counts)), counts.items(), strict=True):
+        notes = [f"{rows / facts.rows.total:.1%}"]
+        if devices := facts.device_counts.get(name):
+            notes.append(f"{devices:,} devices")
+        held = getattr(facts.zero_day.rows, name)
+        about = f"{held:,} of these are holdout rows. Devices count by their known-class rows."
+        if name == "quarantine":
+            about = f"Set aside: {'; '.join(reasons) or 'nothing'}."
+        column.metric(
+            f"{name.capitalize()} rows",
+            f"{rows:,}",
+            " · ".join(notes),
+            delta_color="off",
+            delta_arrow="off",
+            help=about,
+            border=True,
+        )
+
+
+def _zero_day(facts: SplitFacts) -> None:
+    zero_day = facts.zero_day
+    if not zero_day.holdouts:
+        return
+    shares = {
+        "of holdout classes reach test": zero_day.coverage,
+        "of holdout rows come from a device that is also in train": zero_day.seen_device_share,
+        "of test devices are unseen": zero_day.unseen_device_share,
+    }
+    figures = [f"**{share:.0%}** {text}" for text, share in shares.items() if share is not None]
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f"**{MODES[zero_day.mode]}**")
+        st.markdown(plain(zero_day.reason))
+        held = f"**{zero_day.rows.total:,}** rows of {plain(listing(zero_day.holdouts))}"
+        st.caption(" · ".join([held, *figures]))
+
+
+def _devices(view: View, facts: SplitFacts) -> None:
+    if not facts.devices:
+        st.caption("No row names its device. If a column does, give it that role on Datasets.")
+        return
+    st.caption(f"The largest of {facts.device_counts['input']:,} devices.")
+    show.chart(lambda: charts.devices_by_split(facts), "Devices by split", view.key)
+    show.table(
+        {"Device": device.name, "Vendor": device.vendor, "Assigned to": ", ".join(device.splits)}
+        | {name.capitalize(): rows for name, rows in device.rows}
+        | {"Holdout rows": device.holdout_rows}
+        for device in facts.devices
+    )

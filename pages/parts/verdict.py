@@ -1,0 +1,95 @@
+"""Verdicts and statuses. Each has words and an icon, so none rests on colour alone."""
+
+from collections import Counter
+
+import streamlit as st
+
+from splitproof.core.datasets.card import DatasetCard
+from splitproof.core.evidence.run import Run
+from splitproof.core.gates.catalog import GATES
+from splitproof.core.gates.gate import GateResult
+from splitproof.core.gates.verdict import Judgement
+from splitproof.pages.parts.text import plain, words
+
+LOOKS = {
+    "ACCEPTED": ("green", "verified"),
+    "ACCEPTED_WITH_WAIVERS": ("blue", "fact_check"),
+    "REJECTED": ("red", "block"),
+    "INCOMPLETE": ("orange", "help"),
+    "PASS": ("green", "check_circle"),
+    "FAIL": ("red", "cancel"),
+    "WAIVED": ("blue", "edit_note"),
+    "NOT_CHECKED": ("orange", "help"),
+    "TOO_CLOSE_TO_CALL": ("orange", "balance"),
+    "NOT_APPLICABLE": ("gray", "remove"),
+}
+ALERTS = {"green": st.success, "blue": st.info, "red": st.error, "orange": st.warning}
+SYNTHETIC = ":violet-badge[:material/science: Synthetic data]"
+
+
+def badge(state: str) -> str:
+    colour, icon = LOOKS[state]
+    return f":{colour}-badge[:material/{icon}: {words(state)}]"
+
+
+def state_of(result: GateResult) -> str:
+    return "WAIVED" if result.waiver else "TOO_CLOSE_TO_CALL" if result.too_close else result.status
+
+
+def amount(gate: str, value: float | None) -> str:
+    """Four significant digits, or more if fewer would round a near miss to a whole number."""
+    if value is None:
+        return "none"
+    text = f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+    if value < 1000 and float(text).is_integer() and abs(float(text) - value) > 1e-9:
+        text = f"{value:.9g}"
+    return text + "%" * (GATES[gate].unit == "%")
+
+
+def limit(gate: str, threshold: float) -> str:
+    sign = "≤" if GATES[gate].goal == "min" else "≥"
+    return f"{sign} {threshold:.10g}{'%' * (GATES[gate].unit == '%')}"
+
+
+def qualifiers(judgement: Judgement) -> str:
+    """Closed-set, loosened thresholds and waivers: these stand wherever the verdict does."""
+    return judgement.headline.partition("; ")[2]
+
+
+def headline(judgement: Judgement) -> str:
+    return "; ".join(filter(None, [words(judgement.verdict), qualifiers(judgement)]))
+
+
+def banner(judgement: Judgement, *, is_preview: bool = False) -> None:
+    colour, icon = LOOKS[judgement.verdict]
+    counts = Counter(state_of(result) for result in judgement.gates.values())
+    tally = " · ".join(f"{counts[s]} {words(s).lower()}" for s in LOOKS if counts[s])
+    notes = qualifiers(judgement)
+    ALERTS[colour](
+        f"Gates: {tally}" + (f"  \n**{plain(notes[0].upper() + notes[1:])}**" if notes else ""),
+        title=("Preview: " if is_preview else "") + words(judgement.verdict),
+        icon=f":material/{icon}:",
+    )
+
+
+def strip(card: DatasetCard, run: Run | None, *, has_verdict: bool = True) -> None:
+    """One line on what the page shows."""
+    parts = [f"**{plain(card.name)}**"]
+    if card.synthetic:
+        parts.append(SYNTHETIC)
+    if run and run.kind == "check":
+        parts.append(":gray-badge[:material/rule: Their split, as given]")
+    parts.append(f":gray[run {plain(run.run_id)}]" if run else ":gray[not sealed yet]")
+    if run and has_verdict:
+        notes = qualifiers(run.judgement)
+        parts += [badge(run.verdict), *([f":gray[{plain(notes)}]"] if notes else [])]
+    st.markdown("&ensp;".join(parts))
+
+
+def explanation(result: GateResult) -> None:
+    """Why a gate did not pass, and what to try."""
+    st.markdown(plain(result.reason))
+    if result.waiver:
+        st.caption(f"**Waived because:** {plain(result.waiver)}")
+    elif result.advice:
+        st.caption(f"**What to try:** {plain(result.advice.replace('`', ''))}")

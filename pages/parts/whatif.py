@@ -1,0 +1,158 @@
+"""The settings in the URL on top of a run's or a dataset's own. Nothing sealed is ever changed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import streamlit as st
+
+from splitproof.cache import previews
+from splitproof.core.common.errors import InputError
+from splitproof.core.datasets.card import DatasetCard
+from splitproof.core.evidence.run import Run
+from splitproof.core.gates.catalog import GATES
+from splitproof.core.gates.measurements import Measurements
+from splitproof.core.gates.verdict import Judgement, judge
+from splitproof.core.planning.config import Config
+from splitproof.core.planning.plan import settle
+from splitproof.core.splits.holdouts import resolve_holdouts
+from splitproof.pages.parts import runs, show, url
+from splitproof.pages.parts.access import is_visitor
+from splitproof.pages.parts.text import shown
+
+THRESHOLD, GUARD, WAIVER = "t.", "g.", "w."
+NO_HOLDOUT = "none"
+
+
+@dataclass(frozen=True)
+class View:
+    run: Run | None
+    card: DatasetCard
+    data_key: str
+    base: Config
+    """The run's settings, or the dataset's defaults."""
+
+    def again(self) -> "View":
+        """For a fragment's rerun, which is handed the view from before the widget moved."""
+        return replace(self)
+
+    @cached_property
+    def config(self) -> Config:
+        asked = self.base.updated(**self._asked())
+        waivers = self.base.waivers | url.with_prefix(WAIVER)
+        config = Config.from_user(
+            asked.model_dump()
+            | {"waivers": {name: reason for name, reason in waivers.items() if reason.strip()}}
+        )
+        return config.model_copy(update={"holdout": resolve_holdouts(self.card, config.holdout)})
+
+    def _asked(self) -> dict[str, Any]:
+        asked: dict[str, Any] = {"thresholds": url.with_prefix(THRESHOLD)}
+        if self.is_given:
+            return asked
+        # A visitor's link holds the aliases of classes, like their screen.
+        real = {shown(entry.name): entry.name for entry in self.card.classes}
+        holdout = [real.get(name, name) for name in url.get_all("holdout")]
+        ratios = url.get("ratios")
+        return asked | {
+            "holdout": [] if holdout == [NO_HOLDOUT] else holdout or None,
+            "ratios": ratios.split("-") if ratios else None,
+            "guards": url.with_prefix(GUARD),
+            **{name: url.get(name) for name in ("split", "seed", "max_features")},
+        }
+
+    @property
+    def is_given(self) -> bool:
+        """Someone else's split has no settings but its thresholds and waivers."""
+        return self.run is not None and self.run.kind == "check"
+
+    @property
+    def has_sealed_split(self) -> bool:
+        settings = previews.split_settings
+        return self.run is not None and settings(self.config) == settings(self.base)
+
+    @property
+    def is_preview(self) -> bool:
+        return self.run is None or _essence(self.config) != _essence(self.base)
+
+    @cached_property
+    def census_key(self) -> str:
+        try:
+            previews.census(self.data_key)
+        except InputError:
+            if self.run is None:
+                raise
+            with st.spinner("This run was made elsewhere: counting its rows, once"):
+                return self.run.census().table.key
+        return self.data_key
+
+    @cached_property
+    def measured(self) -> Measurements:
+        config = self.config
+        if self.run is None or not self.has_sealed_split:
+            return previews.measurements(self.census_key, config)
+        if self.is_given:
+            return self.run.measurements
+        return self.run.measurements.with_guards(config.guards, config.max_features)
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        if self.run and not self.is_preview:
+            return self.run.judgement
+        return judge(self.measured, self.config.thresholds, self.config.waivers)
+
+    @property
+    def key(self) -> list[object]:
+        """Names all that this view's figures depend on."""
+        return [
+            self.run and self.run.run_id,
+            self.data_key,
+            self.has_sealed_split,
+            self.config.toml(),
+        ]
+
+    def threshold(self, gate: str) -> float:
+        return self.config.thresholds.get(gate, GATES[gate].default)
+
+
+def current_view() -> View | None:
+    if run := runs.current_run():
+        return View(run, run.card, run.census_key, run.config)
+    if (key := url.get("data")) and not is_visitor():
+        census = previews.census(key)
+        return View(None, census.table.card, key, settle(census, Config()))
+    return None
+
+
+def require_view() -> View:
+    """The current run or dataset. Without either, an empty state ends the page."""
+    if (view := current_view()) is None:
+        runs.without_run()
+    try:
+        _ = view.config
+    except InputError as error:
+        show.problem(error)
+        st.button("Discard the what-if", on_click=discard, icon=":material/undo:")
+        st.stop()
+    return view
+
+
+def discard() -> None:
+    url.replace({name: url.get(name) for name in ("run", "data", "job")})
+
+
+def bound(name: str, sealed: object = None) -> dict[str, Any]:
+    """Options that tie a widget to a name in the URL. The name is left out at the sealed value."""
+    key = url.widget_key(name)
+
+    def record() -> None:
+        value = st.session_state[key]
+        url.put(name, None if value in (sealed, None) else str(value))
+
+    return {"key": key, "on_change": record}
+
+
+def _essence(config: Config) -> Config:
+    """A threshold at its default is the same whether or not it is stated."""
+    stated = {name: x for name, x in config.thresholds.items() if x != GATES[name].default}
+    return config.model_copy(update={"thresholds": stated})

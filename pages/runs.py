@@ -1,0 +1,17 @@
+from splitproof.pages.parts import run_compare, run_history, show
+from splitproof.pages.parts.handover import handover_panel
+from splitproof.pages.parts.runs import require_run
+
+TABS = {
+    "Hand over": handover_panel,
+    "Verify": run_history.verification,
+    "Compare": run_compare.compare,
+    "History": run_history.history,
+}
+
+show.heading("Runs", "What can I hand over?")
+run = require_run()
+for tab, fill in zip(show.tabs(*TABS), TABS.values(), strict=True):
+    if tab.open:
+        with tab:
+            fill(run)
