@@ -37,10 +37,10 @@ class Packets:
         self.kind, self.device, self.rng, self.rows = kind, device, rng, len(kind)
         own_layer = np.array([_LAYERS.index(traffic.protocol) for traffic in CLASSES])[kind]
         self.layer = np.where(self._coin(_BACKGROUND), self._below(len(_LAYERS)), own_layer)
-        self.payload = scatter(rng, np.array([t.payload for t in CLASSES], float)[kind], 0.4)
-        self.rate = scatter(rng, np.array([t.rate for t in CLASSES], float)[kind], 0.55)
-        self.variation = scatter(rng, self._by_class("variation", 0.05, 0.9), 0.45)
-        self.burst = scatter(rng, self._by_class("burst", 0.1, 4), 0.55)
+        self.payload = scatter(rng, np.array([t.payload for t in CLASSES], float)[kind], 0.45)
+        self.rate = scatter(rng, np.array([t.rate for t in CLASSES], float)[kind], 0.7)
+        self.variation = scatter(rng, self._by_class("variation", 0.05, 0.9), 0.55)
+        self.burst = scatter(rng, self._by_class("burst", 0.1, 4), 0.75)
         self.size = self.payload + 54
 
     def _coin(self, chance: float) -> np.ndarray:
@@ -87,7 +87,7 @@ class Packets:
         tcp, icmp = self._is("TLS", "TCP", "SSH", "HTTP"), self._is("ICMP")
         length = scatter(self.rng, self.payload, 0.2).astype(int)
         port_class = np.where(self._is("TCP", "UDP"), 2, self._is(*_PORTS))
-        entropy = scatter(self.rng, self._by_class("entropy", 0.3, 6), 0.45)
+        entropy = scatter(self.rng, self._by_class("entropy", 0.3, 6), 0.65)
         return {
             "time_since_previously_displayed_frame": self._near(0.2 / self.rate, 1.2),
             "port_class_dst": port_class,
@@ -140,20 +140,15 @@ class Packets:
             "ntp_interval": self._near(number("ntp", talks & self._is("UDP"), 64), 0.003),
         }
 
-    def _windows(self, name: str, rate: np.ndarray, size: np.ndarray, spread: float) -> Columns:
-        columns: Columns = {}
-        count, variance = np.ones(self.rows), (size * self.variation) ** 2
-        for window in WINDOWS:
-            count = np.maximum(count, np.ceil(scatter(self.rng, rate * window**0.8, spread)))
-            columns[f"{name}_{window}_count"] = count
-            columns[f"{name}_{window}_mean"] = self._near(size, spread).round(4)
-            columns[f"{name}_{window}_var"] = np.where(
-                count > 1, self._near(variance).round(1), np.nan
-            )
-        return columns
-
     def stream_windows(self) -> Columns:
-        columns = self._windows("stream", self.rate, self.size, 0.12)
+        columns: Columns = {}
+        count, variance = np.ones(self.rows), (self.size * self.variation) ** 2
+        for window in WINDOWS:
+            count = np.maximum(count, np.ceil(scatter(self.rng, self.rate * window**0.8, 0.12)))
+            spread = np.where(count > 1, self._near(variance).round(1), np.nan)
+            columns[f"stream_{window}_count"] = count
+            columns[f"stream_{window}_mean"] = self._near(self.size, 0.12).round(4)
+            columns[f"stream_{window}_var"] = spread
         gap = np.where(self._coin(0.2), np.nan, 1 / self.rate)
         columns["jitter"] = self._near(gap, 0.8)
         for window in WINDOWS:
@@ -164,11 +159,18 @@ class Packets:
         return columns
 
     def host_windows(self, name: str) -> Columns:
-        """Each device runs each attack at a pace and size of its own, and keeps to them."""
-        habit = traits(name, 2, len(DEVICES))[:, self.device]
-        setting = traits(f"{name} tool", 2, len(DEVICES), len(CLASSES))[:, self.device, self.kind]
-        pace, size = 0.55 * habit + 0.45 * setting
-        return self._windows(name, 20 * 200**pace, 60 * 25**size, 0.01)
+        """Each device runs each attack at a level of its own, and keeps to it. The level gives
+        the class away on a device that a model has seen, and misleads it on any other."""
+        usual = traits(name, len(CLASSES)).argsort()[self.kind] / len(CLASSES)
+        own = traits(f"{name} device", len(DEVICES), len(CLASSES))[self.device, self.kind]
+        level = 0.76 * usual + 0.24 * own
+        pace, size, variance = 20 * 200**level, 60 * 25**level, 50 * 9000**level
+        columns: Columns = {}
+        for window in WINDOWS:
+            columns[f"{name}_{window}_count"] = np.ceil(self._near(pace * window**0.8, 0.002))
+            columns[f"{name}_{window}_mean"] = self._near(size, 0.002).round(4)
+            columns[f"{name}_{window}_var"] = self._near(variance, 0.004).round(1)
+        return columns
 
     def payloads(self) -> Columns:
         middle, reach = self._near(self.payload), self.variation

@@ -1,0 +1,28 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from splitproof.core.cli.console import EventsFile, JsonFlag, reporting
+from splitproof.core.cli.handover import KeepAddresses
+
+
+def command(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run of audit or check.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The zip file to write.")],
+    keep_addresses: KeepAddresses = False,
+    as_json: JsonFlag = False,
+    events: EventsFile = None,
+) -> None:
+    """Write a small evidence bundle, from which anyone with the dataset rebuilds the split."""
+    with reporting(as_json, events) as output:
+        from splitproof.core.handover.bundle import bundle
+
+        output.progress("Writing the bundle", 0, 1)
+        path = bundle(run, out, keep_addresses=keep_addresses)
+        output.finish(
+            {"path": str(path), "bytes": path.stat().st_size},
+            f"Wrote {path}. It holds no traffic row.",
+            f"To check it: splitproof verify {shlex.quote(str(path))} --source DATASET",
+        )

@@ -1,0 +1,112 @@
+"""A run's splits as one file each, written a shard at a time."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from splitproof.core.census.columns import read_part
+from splitproof.core.census.survey import part_spans
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.progress import Progress
+from splitproof.core.common.sheets import FORMULA_STARTS, csv_text
+from splitproof.core.evidence import records
+from splitproof.core.evidence.assignments import POSITION, read_span
+from splitproof.core.evidence.run import Run
+from splitproof.core.evidence.shards import with_taxonomy
+from splitproof.core.features.preprocessor import Preprocessor
+from splitproof.core.splits.places import SPLITS
+
+FIT_ROWS = 250_000
+_LABELS = (*POSITION, "class", "family", "policy")
+
+
+def write_splits(run: Run, folder: Path, format: str, features: str, progress: Progress) -> None:
+    """Tables hold the features as read. NumPy arrays hold them preprocessed."""
+    names = run.retained if features == "retained" else run.candidates
+    if not names:
+        raise InputError("This run retained no feature: export with --features all.")
+    preprocessor = run.preprocessor
+    if format == "numpy" and names != preprocessor.inputs:
+        sample = run.rows("train", names, limit=FIT_ROWS)
+        preprocessor = Preprocessor.fit(sample.values)
+    folder.mkdir()
+    for split in SPLITS:
+        if not (rows := getattr(run.measurements.split.rows, split)):
+            continue
+        pieces = _pieces(run, split, names, progress)
+        if format == "numpy":
+            _write_numpy(pieces, folder, split, rows, run, preprocessor)
+        else:
+            write = _write_csv if format == "csv" else _write_parquet
+            write((_as_table(*piece) for piece in pieces), folder / f"{split}.{format}")
+    if format == "numpy":
+        key = {
+            "columns": preprocessor.outputs,
+            "classes": [entry.name for entry in run.card.classes],
+            "holdouts": run.holdouts,
+        }
+        (folder / "names.json").write_text(json.dumps(key, indent=1), encoding="utf-8")
+        (folder / "preprocessor.json").write_text(preprocessor.model_dump_json(), encoding="utf-8")
+
+
+Piece = tuple[pl.DataFrame, pl.DataFrame]
+"""The labels and the features of the same rows."""
+
+
+def _pieces(run: Run, split: str, names: list[str], progress: Progress) -> Iterator[Piece]:
+    spans = part_spans(run.table)
+    for number, (part, span) in enumerate(spans):
+        progress(f"Writing {split}", number, len(spans))
+        lines = read_span(run.file(records.ASSIGNMENTS), span, *POSITION, "class", "split")
+        if (chosen := lines["split"] == split).any():
+            labels = with_taxonomy(lines.filter(chosen), run.card).select(_LABELS)
+            holdout = labels["class"].is_in(list(run.holdouts))
+            yield labels.with_columns(holdout=holdout), read_part(part, names).filter(chosen)
+
+
+def _as_table(labels: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
+    """Features keep their names, so a label column that shares one gives way."""
+    columns = {column.name: column for column in features.get_columns()}
+    for column in labels.get_columns():
+        name = column.name
+        while name in columns:
+            name = f"_{name}"
+        columns[name] = column
+    return pl.DataFrame(columns)
+
+
+def _write_parquet(tables: Iterator[pl.DataFrame], path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    first = next(tables).to_arrow()
+    with pq.ParquetWriter(path, first.schema, compression="zstd") as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table.to_arrow())
+
+
+def _write_csv(tables: Iterator[pl.DataFrame], path: Path) -> None:
+    formula = f"^({'|'.join(map(pl.escape_regex, FORMULA_STARTS))})"
+    with path.open("wb") as stream:
+        for number, table in enumerate(tables):
+            if number == 0:
+                stream.write(csv_text([], table.columns).encode())
+                stream.flush()
+            inert = table.with_columns(pl.col(pl.String).str.replace(formula, "'${1}"))
+            inert.write_csv(stream, include_header=False)
+
+
+def _write_numpy(
+    pieces: Iterator[Piece], folder: Path, split: str, rows: int, run: Run, steps: Preprocessor
+) -> None:
+    classes = pl.Enum([entry.name for entry in run.card.classes])
+    with (folder / f"X_{split}.npy").open("wb") as x, (folder / f"y_{split}.npy").open("wb") as y:
+        for stream, kind, shape in (x, "<f8", (rows, len(steps.outputs))), (y, "<i4", (rows,)):
+            header = {"descr": kind, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(stream, header)
+        for labels, features in pieces:
+            x.write(steps.transform(features).astype("<f8").tobytes(order="C"))
+            y.write(labels["class"].cast(classes).to_physical().to_numpy().astype("<i4").tobytes())

@@ -1,0 +1,194 @@
+"""The sealed part of a run as sections: gates, split, features, baselines and provenance."""
+
+from collections.abc import Iterator
+
+from splitproof.core.charts import features as feature_charts
+from splitproof.core.charts import split as split_charts
+from splitproof.core.charts.leakage import twins_per_class
+from splitproof.core.evidence.run import Run
+from splitproof.core.gates.catalog import GATES
+from splitproof.core.handover.document import BLANK, Callout, Figure, Item, Section, Table, share
+from splitproof.core.planning.baselines import COMPARED, Baseline
+
+_SPLIT_COLUMNS = {"Train": "r", "Validation": "r", "Test": "r", "Quarantine": "r"}
+_SHORT_TITLES = {
+    "simple_device": "By device",
+    "before_repair": "Unrepaired",
+    "this_run": "This run",
+}
+
+
+def amount(value: float | None, unit: str = "") -> str:
+    if value is None:
+        return BLANK
+    text = f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+    return f"{text}%" if unit == "%" else text
+
+
+def run_sections(run: Run) -> Iterator[Section]:
+    yield Section(title="Gates", items=tuple(_gates(run)))
+    yield Section(title="Split", items=tuple(_split(run)))
+    yield Section(title="Features", items=tuple(_features(run)))
+
+
+def _gates(run: Run) -> Iterator[Item]:
+    results = [(GATES[name], result) for name, result in run.judgement.gates.items()]
+    yield Table.of(
+        "gates",
+        f"The integrity gates. Verdict: {run.judgement.headline.replace('_', ' ')}.",
+        {
+            "Gate": "l",
+            "Kind": "l",
+            "Value": "r",
+            "Threshold": "r",
+            "Before repair": "r",
+            "Status": "s",
+        },
+        (
+            (
+                gate.title,
+                gate.kind,
+                amount(result.value, gate.unit),
+                f"{'≤' if gate.goal == 'min' else '≥'} {amount(result.threshold, gate.unit)}",
+                amount(result.before_repair, gate.unit),
+                "WAIVED" if result.waiver else result.status.replace("_", " "),
+            )
+            for gate, result in results
+        ),
+    )
+    if built := [gate.title for gate, result in results if result.by_construction]:
+        yield f"A governed split meets these by construction: {', '.join(built).lower()}."
+    for gate, result in results:
+        if result.status in ("FAIL", "NOT_CHECKED"):
+            waiver = f" Waived, with the reason: {result.waiver}" if result.waiver else ""
+            yield Callout(
+                status="WAIVED" if result.waiver else result.status,
+                title=gate.title,
+                text=f"{gate.help} {result.reason}{waiver}",
+                advice=result.advice,
+            )
+    if baselines := run.context.baselines:
+        yield _baselines(baselines, run.measurements.split.rows.total)
+
+
+def _baselines(baselines: tuple[Baseline, ...], rows: int) -> Table:
+    def spread(baseline: Baseline, gate: str) -> str:
+        mean, deviation = baseline.spread(gate)
+        return amount(mean, GATES[gate].unit) + (f" ±{deviation:.2g}" if deviation else "")
+
+    sampled = min(baseline.feature_rows for baseline in baselines)
+    return Table.of(
+        "baselines",
+        "The usual splits through the same measures, as mean ± deviation over seeds."
+        + (f" FDSS and DFDI of the other splits use {sampled:,} rows." if sampled < rows else ""),
+        {"Measure": "l"} | {_SHORT_TITLES.get(b.name, b.name.capitalize()): "r" for b in baselines},
+        ((GATES[gate].title, *(spread(b, gate) for b in baselines)) for gate in COMPARED),
+    )
+
+
+def _split(run: Run) -> Iterator[Item]:
+    split, zero_day = run.measurements.split, run.measurements.split.zero_day
+    rows = split.rows.model_dump()
+    yield Table.of(
+        "split",
+        "Rows and devices in each split. Devices are those with known-class rows.",
+        {"Split": "l", "Rows": "r", "Share": "r", "Devices": "r", "Holdout rows": "r"},
+        (
+            (
+                name.capitalize(),
+                count,
+                share(count / split.rows.total),
+                split.device_counts.get(name) if split.device_counts["input"] else None,
+                getattr(zero_day.rows, name),
+            )
+            for name, count in rows.items()
+        ),
+    )
+    if reasons := split.quarantine_reasons:
+        causes = (f"{count:,} ({name.replace('_', ' ')})" for name, count in reasons.items())
+        yield f"Rows in quarantine: {', '.join(causes)}."
+    yield zero_day.reason + (
+        f" {share(zero_day.seen_device_share)} of the holdout rows come from a device that also "
+        "occurs in train."
+        if zero_day.seen_device_share
+        else ""
+    )
+    yield Figure.of(
+        "classes", "Where each class's rows went.", split_charts.classes_by_split(split)
+    )
+    caption = "Each family's share of a split's known-class rows."
+    yield Figure.of("families", caption, split_charts.family_mix(split))
+    yield Table.of(
+        "classes",
+        "Rows of each class in each split.",
+        {"Class": "l", "Family": "l", "Devices": "r", **_SPLIT_COLUMNS},
+        (
+            (
+                c.name + " (holdout)" * c.is_holdout,
+                c.family,
+                c.devices or None,
+                *dict(c.rows).values(),
+            )
+            for c in sorted(split.classes, key=lambda entry: -entry.rows.total)
+        ),
+    )
+    if any(entry.test_twins for entry in split.classes):
+        caption = "Test rows with a twin in train, before any quarantine."
+        yield Figure.of("twins", caption, twins_per_class(split.classes))
+
+
+def _features(run: Run) -> Iterator[Item]:
+    measured, health = run.measurements, run.context.health
+    measures = {feature.name: feature for feature in measured.features}
+    if any(feature.device.value is not None for feature in measured.features):
+        caption = "What each feature tells about the label, against what it tells about the device."
+        yield Figure.of("selection", caption, feature_charts.utility_against_device(measured))
+    columns = {"Feature": "l", "Utility": "r", "Device NMI": "r", "Drift": "r"}
+
+    def numbers(name: str) -> tuple[object, ...]:
+        return name, measures[name].utility, measures[name].device.value, measures[name].drift.value
+
+    kept = "Columns in use" if run.kind == "check" else "Retained features"
+    if not measured.retained:
+        yield "No feature is within every guard."
+    yield Table.of(
+        "features",
+        f"{kept}. Utility is the share of the label's entropy that one explains.",
+        columns,
+        map(numbers, measured.retained),
+    )
+    yield Table.of(
+        "dropped-features",
+        "Dropped features, each with its first cause.",
+        columns | {"Cause": "l"},
+        (
+            (*numbers(choice.name), choice.cause)
+            for choice in measured.selection
+            if not choice.retained
+        ),
+    )
+    if len(health.correlated) > 1:
+        caption = "Correlation of the best numeric features on train."
+        yield Figure.of("correlation", caption, feature_charts.correlation(health))
+
+
+def provenance(run: Run) -> Section:
+    card = run.card
+    facts = {
+        "Run": run.run_id,
+        "Sealed": run.manifest.created,
+        "Profile": card.profile or "none",
+        "Source files": f"{len(card.sources):,}",
+        "Malformed rows": f"{sum(source.malformed_rows for source in card.sources):,}",
+        "Seed": str(run.config.seed),
+        "Assignment SHA-256": run.proof.assignment_sha256,
+        "Software": ", ".join(f"{name} {v}" for name, v in run.manifest.software.items()),
+    }
+    table = Table.of(
+        "provenance", "How to identify this run.", {"Item": "l", "Value": "p"}, facts.items()
+    )
+    check = (
+        "This report restates a sealed run and proves nothing by itself. To check it, ask for the "
+        "evidence bundle and run: splitproof verify BUNDLE --source DATA"
+    )
+    return Section(title="Provenance", items=(table, *card.notes, check))

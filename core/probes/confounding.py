@@ -1,0 +1,103 @@
+"""Finds classes that cannot be told from their source, and sessions on both sides of the split."""
+
+import re
+
+import polars as pl
+
+from splitproof.core.common.errors import listing
+from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if, percent
+from splitproof.core.probes.subject import Subject
+
+ENOUGH_SOURCES = 3
+TOLERATED_SESSION_SHARE = 0.01
+_SIDES = ("src|source|orig|^s(?=addr|port)", "dst|dest|resp|^d(?=addr|port)")
+_ADDRESS, _PORT = r"(ip|addr|address|_h)$", r"(port|_p)$"
+
+
+def confounding(subject: Subject) -> Outcome:
+    sources = {"device": "devices"} if subject.has_devices else {}
+    if subject.has_captures:
+        sources["source_file"] = "files"
+    sentences, details, confounded = [], [], set()
+    for column, plural in sources.items():
+        narrow = _narrow_classes(subject, column)
+        confounded |= set(narrow["class"])
+        details += [
+            Detail(subject=name, note=f"Only in these {plural}: {listing(origins)}.")
+            for name, origins in narrow.iter_rows()
+        ]
+        if len(narrow):
+            sentences.append(
+                f"{len(narrow)} of {len(subject.card.classes)} classes come from fewer than three "
+                f"{plural}: {listing(narrow['class'], 4)}."
+            )
+            if column == "device":
+                sentences += _busiest_sole_sender(narrow)
+    shared, keys = _shared_sessions(subject)
+    if is_shared := shared > TOLERATED_SESSION_SHARE:
+        sentences.append(
+            f"{percent(shared)} of the sampled test rows belong to a session (two addresses and "
+            "ports) that train also holds."
+        )
+    if not sentences:
+        if not subject.has_devices:
+            raise MissingInputError("The data has no device column. Name one with --device.")
+        sentences.append(f"Every class comes from three or more {' and '.join(sources.values())}.")
+    if subject.has_captures and (spanning := _spanning_files(subject)):
+        sentences.append(f"Files with rows in both train and test: {spanning:,}.")
+    return Outcome(
+        status=flag_if(confounded or is_shared),
+        message=" ".join(sentences),
+        value=len(confounded),
+        columns=(*subject.card.names("device"), *(keys if is_shared else ())),
+        rows=subject.input_rows,
+        details=tuple(details),
+    )
+
+
+def _narrow_classes(subject: Subject, column: str) -> pl.DataFrame:
+    return (
+        subject.population.select("class", column)
+        .drop_nulls()
+        .unique()
+        .cast(pl.String)
+        .group_by("class")
+        .agg(origins=pl.col(column).sort().head(ENOUGH_SOURCES))
+        .filter(pl.col("origins").list.len() < ENOUGH_SOURCES)
+        .sort("class")
+        .collect(engine="streaming")
+    )
+
+
+def _busiest_sole_sender(narrow: pl.DataFrame) -> list[str]:
+    sole = narrow.filter(pl.col("origins").list.len() == 1)["origins"].list.first()
+    busiest = sole.value_counts().sort("count", "origins", descending=[True, False]).head(1)
+    return [f"{device} alone sends {count} of them." for device, count in busiest.iter_rows()]
+
+
+def _spanning_files(subject: Subject) -> int:
+    sides = subject.population.filter(pl.col("split").is_in(["train", "test"]))
+    files = sides.select("source_file", "split").unique().collect(engine="streaming")
+    return len(files) - files["source_file"].n_unique()
+
+
+def _shared_sessions(subject: Subject) -> tuple[float, list[str]]:
+    """Either direction counts, since a split by sender still parts a request from its reply."""
+    names = subject.card.names("identifier", "device")
+    keys = [
+        next((n for n in names if re.search(side, n.lower()) and re.search(end, n.lower())), "")
+        for side in _SIDES
+        for end in (_ADDRESS, _PORT)
+    ]
+    if not all(keys):
+        return 0.0, []
+    host, port, peer, peer_port = (subject.values[key].cast(pl.String) for key in keys)
+    ends = pl.DataFrame({"near": host + " " + port, "far": peer + " " + peer_port})
+    session = ends.select(
+        pl.min_horizontal("near", "far") + " " + pl.max_horizontal("near", "far")
+    ).to_series()
+    # Rows without ports, such as ARP, form no session.
+    has_ports = (subject.values[keys[1]].cast(pl.Float64, strict=False) > 0).fill_null(False)
+    session = session.set(~has_ports, None)
+    train, test = session[subject.rows_in("train")], session[subject.rows_in("test")]
+    return float(test.is_in(train.drop_nulls().implode()).sum()) / max(1, len(test)), keys

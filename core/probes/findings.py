@@ -1,0 +1,93 @@
+"""What probes report. Pages and reports read these records without loading any model."""
+
+from typing import Literal
+
+from splitproof.core.common.record import Record
+
+Status = Literal["FLAG", "CLEAR", "NOT_CHECKED"]
+FORMAT_VERSION = 1
+MOST_DETAILS = 40
+
+
+class Detail(Record):
+    subject: str
+    """A column, class or device."""
+    note: str
+
+
+class Step(Record):
+    """One model's macro-F1 once another leak is closed."""
+
+    code: Literal["random", "own", "device", "twins", "safe", "time"]
+    title: str
+    score: float
+    margin: float
+    """Half the width of a 95% interval over resampled test rows."""
+    test_rows: int
+    cumulative: bool = True
+    """False for a split that is shown beside the waterfall instead of as a step in it."""
+
+
+class FrontierPoint(Record):
+    dfdi: float
+    fdss: float
+    features: int
+    score: float
+    """Macro-F1 on validation."""
+    is_current: bool
+
+
+class Outcome(Record):
+    status: Status
+    message: str
+    value: float | None = None
+    columns: tuple[str, ...] = ()
+    rows: int = 0
+    """How many rows the probe looked at."""
+    details: tuple[Detail, ...] = ()
+    steps: tuple[Step, ...] = ()
+    frontier: tuple[FrontierPoint, ...] = ()
+
+
+class Finding(Outcome):
+    code: str
+    title: str
+    question: str
+    advice: str = ""
+    """What to do about a flag."""
+
+
+class ProbeResult(Record):
+    format_version: int = FORMAT_VERSION
+    run_id: str
+    seed: int
+    sample_rows: int
+    input_rows: int
+    findings: tuple[Finding, ...]
+
+    def __getitem__(self, code: str) -> Finding:
+        return {finding.code: finding for finding in self.findings}[code]
+
+    @property
+    def by_urgency(self) -> list[Finding]:
+        order = ("FLAG", "NOT_CHECKED", "CLEAR")
+        return sorted(self.findings, key=lambda finding: order.index(finding.status))
+
+
+class MissingInputError(Exception):
+    """Ends a probe as NOT_CHECKED. The message says what is missing."""
+
+
+def flag_if(is_faulty: object) -> Status:
+    return "FLAG" if is_faulty else "CLEAR"
+
+
+def percent(share: float) -> str:
+    """A share for a sentence, which never rounds to none or to all.
+
+    >>> percent(0.1234), percent(0.00001), percent(0.99999), percent(1)
+    ('12.3%', 'under 0.1%', 'over 99.9%', '100.0%')
+    """
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    return "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"

@@ -1,0 +1,84 @@
+"""Finds test rows that are almost copies of training rows, which signatures cannot see."""
+
+import numpy as np
+
+from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if, percent
+from splitproof.core.probes.scoring import subsample
+from splitproof.core.probes.subject import Subject
+
+QUERIES, QUERIES_PER_CLASS, NEIGHBOURS = 3000, 600, 8000
+LEAST_QUERIES = 30
+TOLERATED = 0.1
+
+
+def near_twins(subject: Subject) -> Outcome:
+    subject.need_devices()
+    subject.need_features()
+    x, device = subject.ranks(subject.candidates), subject.device
+    train, test = (
+        subject.rows_in("train"),
+        subsample(subject.rows_in("test"), QUERIES, subject.seed),
+    )
+    train = train[device[train] >= 0]
+    rng = np.random.default_rng(subject.seed)
+    distances = {}
+    for code, name in enumerate(subject.classes):
+        known = rng.permutation(train[subject.y[train] == code])[:NEIGHBOURS]
+        asked = rng.permutation(test[subject.y[test] == code])[:QUERIES_PER_CLASS]
+        if len(asked) and len(np.unique(device[known])) > 1:
+            distances[name] = _nearest(x, device, known, asked, rng)
+    rows = sum(pair.shape[1] for pair in distances.values())
+    if rows < LEAST_QUERIES:
+        raise MissingInputError(
+            f"It needs {LEAST_QUERIES} test rows of classes that two training devices share."
+        )
+    excess, noise = _excess(np.hstack(list(distances.values())))
+    is_near = excess > max(TOLERATED, noise)
+    by_class = {name: _excess(pair) for name, pair in distances.items()}
+    return Outcome(
+        status=flag_if(is_near),
+        message=(
+            f"Test rows lie closer to train than one training device does to the others: "
+            f"{percent(excess)} more of them have a very near neighbour."
+            if is_near
+            else "Test rows lie no closer to train than one training device does to the others."
+        ),
+        value=excess,
+        rows=rows,
+        details=tuple(
+            Detail(subject=name, note=f"{percent(gap)} more of its test rows are very near.")
+            for name, (gap, chance) in by_class.items()
+            if gap > max(TOLERATED, chance)
+        ),
+    )
+
+
+def _nearest(
+    x: np.ndarray,
+    device: np.ndarray,
+    known: np.ndarray,
+    asked: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Distances to train: from the test rows, and from as many training rows to other devices."""
+    controls = rng.choice(known, len(asked), replace=len(asked) > len(known))
+    is_other = device[controls, None] != device[known]
+    # More neighbours give nearer ones, so each test row gets as many as its control has.
+    is_offered = np.arange(len(known)) < is_other.sum(axis=1, keepdims=True)
+    neighbours = x[known].astype(np.float64)
+
+    def least(rows: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        points = x[rows].astype(np.float64)
+        partial = (neighbours**2).sum(axis=1) - 2 * points @ neighbours.T
+        return partial.min(axis=1, where=allowed, initial=np.inf) + (points**2).sum(axis=1)
+
+    return np.stack([least(asked, is_offered), least(controls, is_other)]).round(10)
+
+
+def _excess(distances: np.ndarray) -> tuple[float, float]:
+    """How much more of test than of the controls lies within some short distance, and the gap
+    that chance passes once in a thousand times (Smirnov's one-sided bound)."""
+    test, control = np.sort(distances, axis=1)
+    radii = test[test <= np.median(control)]
+    gaps = test.searchsorted(radii, "right") - control.searchsorted(radii, "right")
+    return float(gaps.max(initial=0) / len(test)), float(np.sqrt(np.log(1000) / len(test)))

@@ -1,0 +1,78 @@
+"""The one model that probes train: a small random forest, which needs no scaling or tuning."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splitproof.core.models import zoo
+from splitproof.core.models.learner import Lesson
+from splitproof.core.models.metrics import confusion, count_metrics
+
+TREES = 30
+TRAIN_ROWS = 8000
+MODEL = f"a random forest of {TREES} trees"
+
+
+@dataclass(frozen=True)
+class Trial:
+    counts: np.ndarray
+    """The confusion matrix, with the truth down."""
+    gain: np.ndarray
+    """The importance of each column."""
+
+
+def thinned(rows: np.ndarray, y: np.ndarray, limit: int, seed: int) -> np.ndarray:
+    """At most about `limit` of the rows. Only the largest classes lose any."""
+    if len(rows) <= limit:
+        return rows
+    rng = np.random.default_rng(seed)
+    sizes = np.bincount(y[rows])
+    caps = np.arange(1, sizes.max() + 1)
+    cap = caps[np.minimum(sizes, caps[:, None]).sum(axis=1) <= max(limit, len(sizes))].max()
+    shuffled = rng.permutation(rows)
+    ordered = shuffled[np.argsort(y[shuffled], kind="stable")]
+    place = np.arange(len(ordered)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.sort(ordered[place < cap])
+
+
+def subsample(rows: np.ndarray, limit: int, seed: int) -> np.ndarray:
+    if len(rows) <= limit:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, limit, replace=False))
+
+
+def halves(rows: np.ndarray, y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A random split in two that shares out each class evenly."""
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    ordered = shuffled[np.argsort(y[shuffled], kind="stable")]
+    return ordered[::2], ordered[1::2]
+
+
+def trials(
+    x: np.ndarray,
+    y: np.ndarray,
+    train: np.ndarray,
+    *tests: np.ndarray,
+    seed: int,
+    trees: int = TREES,
+) -> list[Trial]:
+    """Fits once, and scores each set of test rows. Without columns it answers the largest class."""
+    classes = int(y.max()) + 1
+    inputs = x if x.shape[1] else np.zeros((len(y), 1), np.float32)
+    lesson = Lesson(inputs[train], y[train], seed=seed, parameters={"n_estimators": trees})
+    model = zoo.fit("forest", lesson, classes)
+    gain = np.zeros(x.shape[1]) if model.gain is None else model.gain[: x.shape[1]]
+    return [
+        Trial(confusion(y[test], model.probabilities(inputs[test]).argmax(axis=1), classes), gain)
+        for test in tests
+    ]
+
+
+def balanced_accuracy(counts: np.ndarray) -> float:
+    actual = counts.sum(axis=1)
+    return float((np.diag(counts)[actual > 0] / actual[actual > 0]).mean())
+
+
+def even_macro_f1(counts: np.ndarray) -> float:
+    """Macro-F1 as if every class had equally many test rows, so that the mix cannot move it."""
+    return count_metrics(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))["macro_f1"] or 0

@@ -1,0 +1,157 @@
+"""Tests whether something far simpler than a detector already solves the task."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splitproof.core.common.errors import listing
+from splitproof.core.measures.counts import crosstab
+from splitproof.core.models.metrics import confusion
+from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if, percent
+from splitproof.core.probes.scoring import balanced_accuracy, halves, thinned, trials
+from splitproof.core.probes.subject import Subject, rank
+
+ROWS, LEAST_ROWS, MOST_BINS = 16_000, 20, 512
+SOLVED_BY_FEATURE = 0.95
+# Identifiers, time and order should tell nothing, so less is tolerated: this share of the way
+# from chance to a perfect score.
+SOLVED_BY_CONTEXT = 0.5
+ISOLATING_AUC = 0.95
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    y: np.ndarray
+    train: np.ndarray
+    test: np.ndarray
+
+    @property
+    def chance(self) -> float:
+        return 1 / len(np.unique(self.y[self.test]))
+
+
+@dataclass(frozen=True)
+class Attempt:
+    means: str
+    columns: tuple[str, ...]
+    task: Task
+    score: float
+    bar: float = SOLVED_BY_FEATURE
+
+    @property
+    def solves(self) -> bool:
+        noise = 2.5 / np.sqrt(len(self.task.test))
+        return self.score >= self.bar and self.score > self.task.chance + noise
+
+    @property
+    def note(self) -> str:
+        return (
+            f"tells {self.task.name} with a balanced accuracy of {percent(self.score)} "
+            f"(chance: {percent(self.task.chance)})"
+        )
+
+
+def shortcut(subject: Subject) -> Outcome:
+    subject.need_features()
+    tasks = _tasks(subject)
+    single = [_by_feature(subject, name, tasks) for name in subject.candidates]
+    single.sort(key=lambda attempt: -attempt.score)
+    context = _by_context(subject, tasks)
+    solvers = [attempt for attempt in (*single, *context) if attempt.solves]
+    named = [attempt for attempt in (single[0], *context) if attempt.solves]
+    sentences = [f"{attempt.means} {attempt.note}." for attempt in named] or [
+        f"No single feature, threshold, identifier or order solves the task. {single[0].means} "
+        f"comes closest among the features: it {single[0].note}."
+    ]
+    listed = [*context, *(a for i, a in enumerate(single[:15]) if i < 3 or a.solves)]
+    return Outcome(
+        status=flag_if(solvers),
+        message=" ".join(sentences),
+        value=max(attempt.score for attempt in solvers or (single[0], *context)),
+        columns=tuple(dict.fromkeys(name for attempt in solvers for name in attempt.columns)),
+        rows=len(tasks[0].train) + len(tasks[0].test),
+        details=(
+            *(Detail(subject=attempt.means, note=f"It {attempt.note}.") for attempt in listed),
+            *_isolated_classes(subject),
+        ),
+    )
+
+
+def _tasks(subject: Subject) -> list[Task]:
+    """Naming the class, and telling attack from benign where that is another task."""
+    targets = {"the class": subject.y}
+    if len(subject.classes) > 2:
+        targets["attack from benign"] = (~subject.tags["benign"]).to_numpy().astype(int)
+    tasks = []
+    for name, y in targets.items():
+        rows = np.flatnonzero(np.bincount(y)[y] >= LEAST_ROWS)
+        if len(np.unique(y[rows])) > 1:
+            rows = thinned(rows, y, ROWS, subject.seed)
+            tasks.append(Task(name, y, *halves(rows, y, subject.seed)))
+    if not tasks:
+        raise MissingInputError(f"It needs two classes with {LEAST_ROWS} rows each.")
+    return tasks
+
+
+def _simple_rules(values: np.ndarray, task: Task) -> tuple[float, float]:
+    """The scores of a lookup by range of values, and of the best single threshold."""
+    y, classes = task.y, int(task.y.max()) + 1
+    known = np.sort(values[task.train])
+    edges = np.unique(known[:: max(4, len(known) // MOST_BINS)])
+    bins, asked = edges.searchsorted(values[task.train]), edges.searchsorted(values[task.test])
+    table = crosstab(bins, y[task.train], (len(edges) + 1, classes))
+    recall = table / np.maximum(table.sum(axis=0), 1)
+    below = recall.cumsum(axis=0)
+    above = below[-1] - below
+    cut = int(np.argmax(below.max(axis=1) + above.max(axis=1)))
+    lookup = recall.argmax(axis=1)[asked]
+    threshold = np.where(asked <= cut, below[cut].argmax(), above[cut].argmax())
+    scores = [balanced_accuracy(confusion(y[task.test], g, classes)) for g in (lookup, threshold)]
+    return scores[0], scores[1]
+
+
+def _by_feature(subject: Subject, name: str, tasks: list[Task]) -> Attempt:
+    values, attempts = subject.ranks([name])[:, 0], []
+    for task in tasks:
+        lookup, threshold = _simple_rules(values, task)
+        if threshold >= min(lookup, SOLVED_BY_FEATURE):
+            attempts.append(Attempt(f"One threshold on {name}", (name,), task, threshold))
+        else:
+            attempts.append(Attempt(f"The feature {name} alone", (name,), task, lookup))
+    return max(attempts, key=lambda attempt: attempt.score)
+
+
+def _by_context(subject: Subject, tasks: list[Task]) -> list[Attempt]:
+    task = tasks[0]
+    bar = task.chance + SOLVED_BY_CONTEXT * (1 - task.chance)
+    orders = [("Row order alone", (), np.arange(subject.size))]
+    if subject.has_time:
+        time = rank(subject.tag("time"))
+        orders.append(("Time alone", tuple(subject.card.names("time")), time))
+    attempts = [
+        Attempt(means, columns, task, max(_simple_rules(values, task)), bar)
+        for means, columns, values in orders
+    ]
+    if names := subject.card.names("identifier", "device"):
+        x = subject.ranks(names)
+        (trial,) = trials(x, task.y, task.train, task.test, seed=subject.seed, trees=15)
+        telling = tuple(names[i] for i in np.argsort(-trial.gain)[:6] if trial.gain[i] > 0.01)
+        means = f"A model of the identifiers alone ({listing(telling, 4)})"
+        attempts.insert(0, Attempt(means, telling, task, balanced_accuracy(trial.counts), bar))
+    return attempts
+
+
+def _isolated_classes(subject: Subject) -> list[Detail]:
+    """Classes that one column sets apart from all others. It may be honest, so it is no flag."""
+    names = [*subject.candidates, *filter(subject.is_number, subject.card.names("identifier"))]
+    x, details = subject.ranks(names), []
+    for code, name in enumerate(subject.classes):
+        members = subject.y == code
+        if members.sum() >= 10 and not members.all():
+            # Ranks run from 0 to 1, so this is the Mann-Whitney statistic.
+            auc = 0.5 + np.abs(x[members].mean(axis=0, dtype=float) - 0.5) / (1 - members.mean())
+            if auc.max() >= ISOLATING_AUC:
+                note = f"{names[auc.argmax()]} alone sets this class apart (AUC {auc.max():.3f})."
+                details.append(Detail(subject=name, note=note))
+    return details

@@ -1,0 +1,65 @@
+"""Finds values that cannot be right, columns that say nothing and classes too small to score."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from splitproof.core.common.errors import listing
+from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
+from splitproof.core.probes.subject import Subject
+
+AMOUNTS = frozenset(
+    ["len", "length", "size", "bytes", "byts", "packets", "pkts", "count", "duration", "dur", "iat"]
+)
+SIGNED = frozenset(["diff", "delta", "cov", "covariance", "skew", "log", "ratio", "z", "scaled"])
+# More negatives than this, and the column was standardised rather than corrupted.
+MOST_CORRUPT = 0.2
+SMALL_CLASS = 100
+
+
+def validity(subject: Subject) -> Outcome:
+    numbers = [name for name in subject.candidates if subject.is_number(name)]
+    if not numbers:
+        raise MissingInputError("It needs a numeric feature.")
+    faults = [
+        Detail(subject=name, note=note)
+        for name in numbers
+        if (note := _fault(name, subject.numbers(name)))
+    ]
+    constant = [name for name in subject.candidates if subject.values[name].n_unique() == 1]
+    sizes = subject.population.group_by(pl.col("class").cast(pl.String)).len().sort("len", "class")
+    small = sizes.filter(pl.col("len") < SMALL_CLASS).collect(engine="streaming")
+    columns = tuple(fault.subject for fault in faults)
+    sentences = [
+        f"Impossible values occur in {listing(columns)}."
+        if faults
+        else "No value is infinite, and no length, count or duration is negative."
+    ]
+    if constant:
+        sentences.append(f"Constant columns: {listing(constant)}.")
+    if len(small):
+        sentences.append(f"Classes of under {SMALL_CLASS} rows: {listing(small['class'])}.")
+    return Outcome(
+        status=flag_if(faults),
+        message=" ".join(sentences),
+        value=len(faults),
+        columns=columns,
+        rows=subject.size,
+        details=(
+            *faults,
+            *(Detail(subject=c, note=f"Rows: {n}, too few to score.") for c, n in small.rows()),
+            *(Detail(subject=name, note="One value throughout the sample.") for name in constant),
+        ),
+    )
+
+
+def _fault(name: str, values: np.ndarray) -> str | None:
+    if infinite := int(np.isinf(values).sum()):
+        return f"Infinite values: {infinite:,}. Splitproof treats them as missing."
+    words = set(re.findall("[a-z]+", name.lower()))
+    # Many extractors write -1 for "does not apply".
+    negative = int(((values < -1e-6) & (values != -1)).sum())
+    if words & AMOUNTS and not words & SIGNED and 0 < negative < MOST_CORRUPT * len(values):
+        return f"Negative values: {negative:,}. A counter may have overflowed."
+    return None

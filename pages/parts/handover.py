@@ -1,0 +1,100 @@
+"""Downloads for a run or a cross-dataset study. Each file is made when its button is pressed."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from splitproof.core.common.workspace import workspace
+from splitproof.core.evidence.run import Run
+from splitproof.core.handover.contents import document_of
+from splitproof.core.handover.output import zipped
+from splitproof.core.handover.paper import paper_files
+from splitproof.core.handover.report import as_html
+from splitproof.core.transfer.results import Cross
+from splitproof.pages.parts import show
+from splitproof.pages.parts.access import is_visitor
+from splitproof.pages.parts.job_panel import job_button
+
+_SPLIT_FORMATS = {"parquet": "Parquet", "csv": "CSV", "numpy": "NumPy"}
+
+
+def handover_panel(result: Run | Cross) -> None:
+    name = f"splitproof-{result.run_id if isinstance(result, Run) else result.id}"
+    keep = not is_visitor() and st.toggle(
+        "Keep MAC and IP addresses",
+        key=f"keep:{name}",
+        help="Otherwise each address becomes a stable alias. Local paths are always left out.",
+    )
+    document = document_of(result, keep_addresses=keep)
+
+    def paper(*formats: str) -> Callable[[], bytes]:
+        return lambda: zipped(paper_files(document, formats))
+
+    offers = [
+        (
+            "Report",
+            "One HTML file that opens offline and prints.",
+            ".html",
+            lambda: as_html(document).encode(),
+        ),
+        ("LaTeX tables", "Every table, and the methods paragraph.", "-latex.zip", paper("latex")),
+        ("Figures", "Every figure as SVG and PNG.", "-figures.zip", paper("svg", "png")),
+    ]
+    if isinstance(result, Run):
+        explanation = "Lets anyone with the data rebuild the split."
+        offers.insert(
+            1, ("Evidence bundle", explanation, "-bundle.zip", lambda: _bundle(result, keep))
+        )
+    for column, (label, explanation, suffix, make) in zip(
+        st.columns(len(offers)), offers, strict=True
+    ):
+        with column:
+            st.download_button(
+                label,
+                make,
+                name + suffix,
+                on_click="ignore",
+                icon=":material/download:",
+                width="stretch",
+            )
+            st.caption(explanation)
+    with st.expander("Methods paragraph", icon=":material/article:"):
+        st.code(document.methods, language=None, wrap_lines=True)
+    flags = ["--keep-addresses"] * keep
+    commands = [("report", "report.html"), ("export", "paper"), ("bundle", "bundle.zip")]
+    shown = commands if isinstance(result, Run) else commands[:2]
+    show.command(*([word, result.path, "--out", out, *flags] for word, out in shown))
+    if isinstance(result, Run) and not is_visitor():
+        _splits(result)
+
+
+def _bundle(run: Run, keep_addresses: bool) -> bytes:
+    from splitproof.core.handover.bundle import bundle_bytes
+
+    return bundle_bytes(run, keep_addresses=keep_addresses)
+
+
+def _splits(run: Run) -> None:
+    """Splits can be larger than memory, so a job writes them to disk instead of the browser."""
+    show.section(
+        "The splits", "Train, validation and test for your own code. These hold traffic rows."
+    )
+    with st.container(horizontal=True, gap="large"):
+        format = st.segmented_control(
+            "Format",
+            list(_SPLIT_FORMATS),
+            default="parquet",
+            required=True,
+            format_func=_SPLIT_FORMATS.__getitem__,
+        )
+        options = ["retained", "all"] if run.retained else ["all"]
+        features = st.segmented_control(
+            "Features", options, default=options[0], required=True, format_func=str.capitalize
+        )
+    out = workspace("exports") / f"{run.run_id}-{format}-{features}"
+    if out.exists():
+        st.caption("The files are in this folder:")
+        st.code(str(out / str(format)), language=None, wrap_lines=True)
+    else:
+        words = ["export", run.path, "--out", out, "--format", format, "--features", features]
+        job_button("Write the splits", f"export:{out}", words)
