@@ -48,7 +48,7 @@ def within(rows: np.ndarray, span: slice) -> np.ndarray:
 
 def read_tag(table: Table, name: Literal["time", "source_file"]) -> np.ndarray:
     """Every row's time, or the rank of its file's name."""
-    pieces = (pl.read_parquet(p.tags, columns=[name], glob=False)[name] for p in table.parts)
+    pieces = (pl.read_parquet(p.tags, columns=[str(name)], glob=False)[name] for p in table.parts)
     kind = pl.Float64 if name == "time" else pl.String
     return encode((piece.cast(kind) for piece in pieces), sum(p.rows for p in table.parts)).values
 

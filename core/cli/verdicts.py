@@ -41,7 +41,8 @@ def _described(run: "Run") -> list[RenderableType]:
             notes.append(f"\n{name}: {result.reason}\n  {step}")
     counts = ", ".join(f"{name} {rows:,}" for name, rows in split.rows.model_dump().items())
     lines = [
-        f"{run.card.name}{' (synthetic data)' if run.card.synthetic else ''}: {split.rows.total:,} rows, {split.kind} split",
+        f"{run.card.name}{' (synthetic data)' if run.card.synthetic else ''}: "
+        f"{split.rows.total:,} rows, {split.kind} split",
         f"Rows: {counts}",
         f"Zero-day mode: {split.zero_day.mode}. {split.zero_day.reason}",
     ]

@@ -20,7 +20,8 @@ _client: ContextVar[Any] = ContextVar("dask_client", default=None)
 
 
 def thread_count() -> int:
-    return min(MAX_THREADS, os.cpu_count() or 1)
+    chosen = os.environ.get("SPLITPROOF_THREADS", "")
+    return max(1, int(chosen)) if chosen.isdecimal() else min(MAX_THREADS, os.cpu_count() or 1)
 
 
 def stream(

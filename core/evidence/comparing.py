@@ -19,9 +19,9 @@ def differences(stored: Any, fresh: Any, where: str = "") -> Iterator[str]:
         stored, fresh = stored.model_dump(), fresh.model_dump()
     if isinstance(stored, dict) and isinstance(fresh, dict):
         for key in dict.fromkeys([*fresh, *stored]):
-            if key in DRAWN and None not in (pair := (stored.get(key), fresh.get(key))):
-                if not math.isclose(*pair, rel_tol=0.5, abs_tol=0.02):
-                    yield f"{where}.{key} is {pair[0]!r}, not {pair[1]!r}"
+            if key in DRAWN and None not in (stored.get(key), fresh.get(key)):
+                if not math.isclose(stored[key], fresh[key], rel_tol=0.5, abs_tol=0.02):
+                    yield f"{where}.{key} is {stored[key]!r}, not {fresh[key]!r}"
             elif key not in WORDING:
                 yield from differences(stored.get(key), fresh.get(key), f"{where}.{key}")
     elif isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):

@@ -60,7 +60,9 @@ def artifact_checks(run: Run) -> dict[str, Check]:
         sources = {source.path: source.sha256 for source in run.card.sources}
         config = run.file(records.CONFIG).read_text(encoding="utf-8")
         if records.run_id(run.kind, sources, config) != run.run_id:
-            yield f"{records.CONFIG} or the list of sources is not the one that run {run.run_id} had"
+            yield (
+                f"{records.CONFIG} or the list of sources is not the one that run {run.run_id} had"
+            )
 
     return {"required files": required, "run id": identity}
 

@@ -1,4 +1,4 @@
-"""Bare Vega-Lite specifications of a run's main figures, written without loading a chart library."""
+"""Bare Vega-Lite specifications of a run's figures. Loading Altair would double a small audit."""
 
 from typing import Any
 

@@ -35,7 +35,7 @@ def sealed_folder(
     sources: Mapping[str, str] | None = None,
     hashed: Mapping[str, str] | None = None,
 ) -> Iterator[Path]:
-    """Yields a hidden draft, which gets a manifest and becomes `destination` if the block ends well.
+    """Yields a hidden draft. If the block ends well, it gets a manifest and the final name.
 
     `hashed` holds the SHA-256 of files that the caller hashes while writing them.
     """

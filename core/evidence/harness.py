@@ -1,4 +1,4 @@
-"""The diagnostic harness: is this run what was sealed, and does its verdict follow from its rows?"""
+"""The diagnostic harness: is this the run that was sealed, and do its rows give its verdict?"""
 
 import json
 from collections.abc import Iterator

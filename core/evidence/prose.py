@@ -51,7 +51,8 @@ def dataset_card(run: Run) -> str:
     malformed = sum(source.malformed_rows for source in card.sources)
     return _document(
         f"# {_name(run)}",
-        f"{split.rows.total:,} rows in {len(card.sources):,} files, and {malformed:,} malformed rows. "
+        f"{split.rows.total:,} rows in {len(card.sources):,} files, and {malformed:,} malformed "
+        "rows. "
         f"Devices: {split.device_counts['input']:,}; {split.rows_without_device.total:,} rows name "
         f"none. Profile: {_text(card.profile or 'none')}.",
         "## Classes",

@@ -47,7 +47,7 @@ def quotas(counts: np.ndarray, limit: int) -> np.ndarray:
     if counts.sum() <= limit:
         return counts
     floor = np.minimum(
-        counts, max(1, min(RARE_CLASS_ROWS, limit // (2 * np.count_nonzero(counts))))
+        counts, max(1, min(RARE_CLASS_ROWS, limit // (2 * int(np.count_nonzero(counts)))))
     )
     rest = counts - floor
     ends = np.cumsum(rest) * max(0, limit - floor.sum()) // max(1, rest.sum())

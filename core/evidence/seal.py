@@ -178,11 +178,11 @@ def _context(
     progress: Progress,
 ) -> records.Context:
     census, place, card = emitter.census, emitter.place, emitter.census.table.card
-    duplicates = {}
+    duplicates: dict[str, float] = {}
     for split, name in enumerate(SPLITS):
         if len(twin := census.index.twin[place == split]):
             twins = twin[twin != ALONE]
-            duplicates[name] = (len(twins) - np.count_nonzero(np.bincount(twins))) / len(twin)
+            duplicates[name] = (len(twins) - int(np.count_nonzero(np.bincount(twins)))) / len(twin)
     read = SampleReader(census.sample, card)
     roles = class_roles(card, config, derived.measurements.split.kind)
     return records.Context(

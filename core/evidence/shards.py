@@ -59,7 +59,7 @@ class Emitter:
     def shards(
         self, lines: pl.DataFrame, features: pl.DataFrame, span: slice
     ) -> Iterator[tuple[str, pl.DataFrame]]:
-        """The first part gives every split a shard, even an empty one; the others only full ones."""
+        """Only the first part has empty shards, so that every split has a file to read."""
         tags = with_taxonomy(lines.select(*POSITION, "class"), self.census.table.card)
         outputs = zip(self.preprocessor.outputs, self.preprocessor.columns(features), strict=True)
         columns = {column.name: column for column in tags.get_columns()}

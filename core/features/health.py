@@ -44,7 +44,8 @@ def feature_health(
     rows = {name: np.flatnonzero(place == split) for split, name in enumerate(SPLITS)}
     rows = {name: found for name, found in rows.items() if len(found)}
     steps = preprocessor.steps if SPLITS[TRAIN] in rows else ()
-    features, transformed = [], {}
+    features = []
+    transformed: dict[str, np.ndarray] = {}
     for step in steps:
         values = {name: read(step.name).values.take(found) for name, found in rows.items()}
         missing = {name: float(np.mean(~np.isfinite(part))) for name, part in values.items()}

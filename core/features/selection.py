@@ -12,11 +12,11 @@ Cause = Literal["retained", "constant", "missing", "device", "drift", "rank"]
 
 
 class Guards(Record):
-    dfdi: float = Field(0.1, ge=0, allow_inf_nan=False)
+    dfdi: float = Field(default=0.1, ge=0, allow_inf_nan=False)
     """The most NMI with the device that a feature may have, above chance."""
-    fdss: float = Field(0.02, ge=0, allow_inf_nan=False)
+    fdss: float = Field(default=0.02, ge=0, allow_inf_nan=False)
     """The most drift from train to validation."""
-    missing: float = Field(0.5, ge=0, le=1)
+    missing: float = Field(default=0.5, ge=0, le=1)
     """The largest share of train that may be missing or infinite."""
 
 

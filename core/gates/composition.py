@@ -64,7 +64,8 @@ def ascs(measured: Measurements) -> Reading:
             shown.append(f"In {name}, the classes of {listing(mixed)} are mixed differently.")
     return Reading(
         value=split.known.ascs,
-        finding=f"Within families, the class mix diverges from train's by {1 - split.known.ascs:.2f} on average.",
+        finding="Within families, the class mix diverges from train's by "
+        f"{1 - split.known.ascs:.2f} on average.",
         culprits=tuple(dict.fromkeys(culprits)),
         blame=" ".join(shown),
         advice=_mix_advice(split, "ascs"),
@@ -122,7 +123,8 @@ def quarantine_rate(measured: Measurements) -> Reading:
         advice.append("The twins are repeats in the data itself, and removing them is the repair.")
     return Reading(
         value=100 * split.rows.quarantine / split.rows.total,
-        finding=f"{split.rows.quarantine:,} of {plural(split.rows.total, 'row')} are in quarantine.",
+        finding=f"{split.rows.quarantine:,} of {plural(split.rows.total, 'row')} are in "
+        "quarantine.",
         culprits=tuple(c.name for c in worst),
         blame=f"They are {blame}. Most are of {listing(shown, 3)}.",
         advice=" ".join([*advice, f"Report the count, and {_waive('quarantine_rate')}"]),
@@ -139,7 +141,8 @@ def class_support(measured: Measurements) -> Reading:
     ]
     return Reading(
         value=len(thin),
-        finding=f"{len(thin)} of {plural(len(known), 'known class', 'known classes')} have under {LEAST_TEST_ROWS} test rows.",
+        finding=f"{len(thin)} of {plural(len(known), 'known class', 'known classes')} have under "
+        f"{LEAST_TEST_ROWS} test rows.",
         culprits=tuple(entry.name for entry in thin),
         blame=f"Test rows: {listing(shown, 8)}.",
         advice="Claim no score for those classes. Hold them out with --holdout, or "

@@ -13,7 +13,9 @@ from splitproof.core.gates.gate import Reading, plural
 from splitproof.core.gates.leakage import GOVERN, NAME_THE_DEVICE, lacking
 from splitproof.core.gates.measurements import Measurements
 
-NOTHING_RETAINED = Reading(finding="No feature is retained.", advice="See feature_support.")
+NOTHING_RETAINED = Reading(
+    finding="No feature is retained.", advice="Retain a feature first: see feature_support."
+)
 CAUSE_WORDS = {
     "device": "tell the device",
     "drift": "drift between train and validation",
@@ -63,7 +65,8 @@ def fdss(measured: Measurements) -> Reading:
     blind = [f for f in kept.retained if any(s.value is None for s in f.emitted_drift.values())]
     if blind:
         return Reading(
-            finding=f"One split has no value of {listing(f.name for f in blind)}, so its drift is undefined.",
+            finding=f"One split has no value of {listing(f.name for f in blind)}, so its drift "
+            "is undefined.",
             advice="Fill in the column, or leave it out with --drop.",
         )
     worst = sorted(kept.retained, key=drift, reverse=True)[:5]
@@ -75,7 +78,8 @@ def fdss(measured: Measurements) -> Reading:
     with_holdouts = [v for f in kept.retained for v in f.all_rows_drift.values() if v is not None]
     reading = Reading(
         value=value,
-        finding=f"Over {plural(len(kept.retained), 'feature')}, the mean drift from train is {value:.4f}.",
+        finding=f"Over {plural(len(kept.retained), 'feature')}, the mean drift from train is "
+        f"{value:.4f}.",
         culprits=tuple(feature.name for feature in worst),
         blame=f"The largest: {listing(shown)}.",
         advice="The evaluation rows differ from the training rows, so scores here measure "
@@ -110,16 +114,18 @@ def dfdi(measured: Measurements) -> Reading:
     worst = sorted(kept.retained, key=excess, reverse=True)[:5]
     reading = Reading(
         value=nmi(top),
-        finding=f"{top.name} tells the device most: NMI {nmi(top):.3f}, where chance gives {top.emitted_device.chance:.3f}.",
+        finding=f"{top.name} tells the device most: NMI {nmi(top):.3f}, where chance gives "
+        f"{top.emitted_device.chance:.3f}.",
         culprits=tuple(feature.name for feature in worst),
-        blame=f"Furthest above chance: {listing([f'{f.name} ({excess(f):.3f})' for f in worst[:3]])}.",
+        blame="Furthest above chance: "
+        f"{listing([f'{f.name} ({excess(f):.3f})' for f in worst[:3]])}.",
         advice=f"Leave out such columns with --drop. {GOVERN}"
         if measured.guards is None
         else "Lower --guard dfdi to drop such features, or set --threshold dfdi=X openly.",
         chance=top.emitted_device.chance,
     )
     if measured.sample_rows is None:
-        undecided = "That is over the threshold only by what chance gives with so few rows."
+        undecided = "It is over the threshold by less than that, so neither a pass nor a fail."
         return replace(reading, bounds=(max(0, excess(worst[0])), nmi(top)), undecided=undecided)
     low = max((excess(f) - f.emitted_device.margin for f in kept.surely), default=0)
     high = max(nmi(f) + f.emitted_device.margin for f in kept.surely + kept.maybe)
@@ -137,7 +143,8 @@ def fls(measured: Measurements) -> Reading:
         finding=f"{len(names)} of {plural(len(kept.retained), 'feature')} in use are identifiers.",
         culprits=names,
         blame=f"They are {listing(names, 10)}.",
-        advice="If the model did not use them, say so with --drop. If it did, train it again without them.",
+        advice="If the model did not use them, say so with --drop. If it did, train it again "
+        "without them.",
         by_construction=measured.guards is not None,
     )
     return kept.hedge(measured, reading, value, value)
@@ -177,7 +184,8 @@ def signal_retention(measured: Measurements) -> Reading:
         )
     return Reading(
         value=value,
-        finding=f"The best retained feature has {value:.0%} of the best candidate's label information.",
+        finding=f"The best retained feature has {value:.0%} of the best candidate's label "
+        "information.",
         culprits=(best.name,),
         blame=f"That candidate is {best.name}. {reason}",
         advice=_guard_advice(measured),
@@ -191,7 +199,8 @@ def _guard_advice(measured: Measurements) -> str:
     everything = "`splitproof bench --features all` trains on every candidate, under this verdict."
     if measured.guards and (found := suggest_guards(measured.features, measured.guards, [0.25])):
         return (
-            f"Train and validation suggest {found[0].options}, which keeps {plural(found[0].kept, 'feature')} "
+            f"Train and validation suggest {found[0].options}, which keeps "
+            f"{plural(found[0].kept, 'feature')} "
             f"and {found[0].signal_retention:.0%} of the signal; the dfdi and fdss gates then show "
             f"the price. Or {everything}"
         )

@@ -98,7 +98,7 @@ def decide(gate: Gate, reading: Reading, threshold: float, waiver: str | None) -
         advice=reading.advice if status in ("FAIL", "NOT_CHECKED") else "",
         culprits=reading.culprits if status == "FAIL" or is_open else (),
         bounds=reading.bounds,
-        too_close=is_open and not reading.doubt and reading.undecided == Reading.undecided,
+        too_close=is_open and bool(reading.bounds) and reading.undecided == Reading.undecided,
         all_rows=reading.all_rows,
         before_repair=reading.before_repair,
         chance=reading.chance,

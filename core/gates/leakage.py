@@ -41,7 +41,8 @@ def device_overlap(measured: Measurements) -> Reading:
             doubt = f"But {nameless / rows:.0%} of {name} rows name no device, and could be any."
     return Reading(
         value=shared,
-        finding=f"{plural(shared, 'device has', 'devices have')} known-class rows in more than one split.",
+        finding=f"{plural(shared, 'device has', 'devices have')} known-class rows in more than "
+        "one split.",
         culprits=culprits,
         blame=f"The largest: {listing(culprits, 4)}." if culprits else "",
         advice="Keep each device in one split with `splitproof audit --split device`."
@@ -80,7 +81,10 @@ def signature_jaccard(measured: Measurements) -> Reading:
     culprits, blame = twin_culprits(split)
     finding = f"The two most alike splits share {value:.3%} of their distinct rows."
     if split.is_repaired:
-        finding = f"The splits share no row; before quarantine the value was {split.before_repair.jaccard:.4g}."
+        finding = (
+            "The splits share no row; before quarantine the value was "
+            f"{split.before_repair.jaccard:.4g}."
+        )
     return Reading(
         value=value,
         finding=finding,

@@ -63,7 +63,10 @@ def read_gates(measured: Measurements) -> dict[str, Reading]:
     readings = {name: gate.read(measured) for name, gate in GATES.items()}
     if not measured.is_split_sampled:
         return readings
-    return {n: replace(r, bounds=(0, FAR), doubt=UNBOUNDED) for n, r in readings.items()}
+    return {
+        name: replace(reading, bounds=(0, FAR), doubt=UNBOUNDED, undecided=UNBOUNDED)
+        for name, reading in readings.items()
+    }
 
 
 def verdict_of(statuses: Mapping[str, Status], waived: Iterable[str], is_estimate: bool) -> Verdict:

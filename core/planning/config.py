@@ -16,7 +16,7 @@ from splitproof.core.splits.settings import SplitSettings
 
 
 class Config(SplitSettings):
-    max_features: int | None = Field(None, ge=1)
+    max_features: int | None = Field(default=None, ge=1)
     guards: Guards = Field(default_factory=Guards)
     thresholds: dict[str, float] = Field(default_factory=dict)
     """Only those that differ from their gate's default need stating."""
@@ -42,7 +42,7 @@ class Config(SplitSettings):
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True) | {"read": read})
 
     def updated(self, **options: Any) -> "Config":
-        """With these options on top. Reading options go by their own names; None changes nothing."""
+        """With these options on top; None changes nothing. Reading options go by name too."""
         values = self.model_dump()
         for name, option in options.items():
             if option is None:

@@ -39,7 +39,7 @@ def settle(census: Census, config: Config) -> Config:
 
 
 def plan_split(census: Census, config: Config) -> SplitPlan:
-    """The rows' side of a plan. It is exact for a device split, and whenever the sample is whole."""
+    """The rows' side of a plan: exact for a device split, and whenever the sample is whole."""
     config, cells, sample = settle(census, config), census.cells, census.sample
     roles, kind = ClassRoles.of(census.table.card, config.holdout or ()), kind_of(cells, config)
     require_known_rows(cells, roles)
@@ -63,7 +63,7 @@ def plan_split(census: Census, config: Config) -> SplitPlan:
 
 
 def plan(census: Census, config: Config, split: SplitPlan | None = None) -> Measurements:
-    """What sealing would measure. Features come from the sample, with margins unless it is whole."""
+    """What sealing would measure. Features have margins unless the sample is whole."""
     split, card, sample = split or plan_split(census, config), census.table.card, census.sample
     is_sampled = not census.is_sample_whole
     layout = Layout.of(

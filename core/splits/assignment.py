@@ -36,7 +36,8 @@ def kind_of(cells: Cells, settings: SplitSettings) -> SplitKind:
 def require_known_rows(cells: Cells, roles: ClassRoles) -> None:
     if not roles.is_known.any():
         raise InputError(
-            f"The profile knows none of this data's labels ({listing(c.name for c in cells.classes)})"
+            "The profile knows none of this data's labels "
+            f"({listing(c.name for c in cells.classes)})"
             ": name the label column with --label, or choose another --profile."
         )
 

@@ -15,8 +15,8 @@ class SplitSettings(Record):
     split: SplitKind | None = None
     """None means by device, or stratified where the data names no device."""
     ratios: tuple[float, float, float] = (0.7, 0.15, 0.15)
-    seed: int = Field(0, ge=0, lt=2**32)
-    min_train_share: float = Field(0.1, ge=0, le=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    min_train_share: float = Field(default=0.1, ge=0, le=1)
     """The share of each known class that device-level routing must leave in train."""
     unknown_devices: Literal["quarantine", "test"] = "quarantine"
 
