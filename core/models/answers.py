@@ -7,6 +7,7 @@ import polars as pl
 
 from splitproof.core.models.material import Material
 from splitproof.core.models.open_set import from_probabilities
+from splitproof.core.models.trials import Reply
 from splitproof.core.models.zoo import Model
 
 KEPT_TAGS = "source_file", "source_row", "truth", "holdout", "benign", "class", "device"
@@ -22,9 +23,8 @@ class Answers:
     probabilities: np.ndarray | None = None
 
     @classmethod
-    def of(
-        cls, model: Model, probabilities: np.ndarray, distance: np.ndarray, material: Material
-    ) -> "Answers":
+    def of(cls, model: Model, reply: Reply, distance: np.ndarray, material: Material) -> "Answers":
+        probabilities = reply.probabilities
         if material.benign is None:
             score = probabilities.max(axis=1)
         else:
@@ -35,7 +35,7 @@ class Answers:
             unknown = from_probabilities(probabilities) | {"distance": distance}
             chosen = material.settings.unknown_score
             unknown = {chosen: unknown[chosen]} | unknown
-        return cls(probabilities.argmax(axis=1), score, unknown, probabilities)
+        return cls(reply.predicted, score, unknown, probabilities)
 
     def frame(self, material: Material) -> pl.DataFrame:
         """The predictions file of answers on the test rows."""

@@ -58,4 +58,4 @@ def _detector(model: object, oddness: Predict, lesson: Lesson) -> Fitted:
         odd = oddness(rows)
         return np.column_stack([level / (odd + level), odd / (odd + level)])
 
-    return Fitted(probabilities, lambda: size_in_memory(model))
+    return Fitted(probabilities, size=lambda: size_in_memory(model))

@@ -35,7 +35,9 @@ def forest(lesson: Lesson) -> Fitted:
         blocks = np.array_split(rows, min(len(rows), lesson.threads))
         return np.concatenate(each(model.predict_proba, blocks))
 
-    return Fitted(probabilities, lambda: size_in_memory(model), model.feature_importances_)
+    return Fitted(
+        probabilities, size=lambda: size_in_memory(model), gain=model.feature_importances_
+    )
 
 
 def xgboost(lesson: Lesson) -> Fitted:
@@ -79,7 +81,9 @@ def lightgbm(lesson: Lesson) -> Fitted:
         shares = np.asarray(model.predict(rows, num_threads=lesson.threads))
         return shares if many else np.column_stack([1 - shares, shares])
 
-    return Fitted(probabilities, lambda: size_in_memory(model), model.feature_importance("gain"))
+    return Fitted(
+        probabilities, size=lambda: size_in_memory(model), gain=model.feature_importance("gain")
+    )
 
 
 def estimator(template: Any, lesson: Lesson) -> Fitted:
@@ -109,7 +113,7 @@ def estimator(template: Any, lesson: Lesson) -> Fitted:
         shares = np.exp(np.arcsinh(margins))
         return shares / shares.sum(axis=1, keepdims=True)
 
-    return Fitted(probabilities, lambda: size_in_memory(model))
+    return Fitted(probabilities, model.predict, lambda: size_in_memory(model))
 
 
 def size_in_memory(model: object) -> int | None:
@@ -130,4 +134,4 @@ def regression(x: np.ndarray, y: np.ndarray, weights: np.ndarray, **parameters: 
 
 
 def _fitted(model: Any) -> Fitted:
-    return Fitted(model.predict_proba, lambda: size_in_memory(model))
+    return Fitted(model.predict_proba, size=lambda: size_in_memory(model))

@@ -40,7 +40,7 @@ def network(parts: frozenset[str], lesson: Lesson) -> Fitted:
         history = _train(model, lesson)
     return Fitted(
         lambda rows: np.exp(_log_probabilities(model, rows)),
-        lambda: 4 * model.count_params(),
+        size=lambda: 4 * model.count_params(),
         weight_count=model.count_params(),
         history=history,
         attention=(lambda rows: _predict(attention, rows).mean(axis=0)) if attention else None,

@@ -64,8 +64,8 @@ class Lab:
                 continue
             assert outcome.influence is not None
             validation, twins, test = (
-                Answers.of(trial.model, probabilities, distance, material)
-                for probabilities, distance in zip(outcome.answers, distances, strict=True)
+                Answers.of(trial.model, reply, distance, material)
+                for reply, distance in zip(outcome.replies, distances, strict=True)
             )
             losses = [epoch.validation_loss for epoch in outcome.history]
             self.add(

@@ -53,6 +53,8 @@ class Epoch(Record):
 class Fitted:
     probabilities: Predict
     """A column per class."""
+    decide: Predict | None = None
+    """Class codes, from models whose answer need not be their most probable class."""
     size: Callable[[], int | None] = lambda: None
     """Bytes in memory."""
     gain: np.ndarray | None = None

@@ -13,7 +13,7 @@ from splitproof.core.models.folds import has_twin_in, inner_folds
 from splitproof.core.models.metrics import BINARY_LABELS
 from splitproof.core.models.settings import SHARES, BenchSettings
 
-TEST_TWIN = "test_twin"
+IS_TEST_TWIN = pl.col("reason") == "test_twin"
 MAX_LABELS = 150
 OTHER_DEVICES = "(other devices)"
 
@@ -51,8 +51,9 @@ def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
         .select(pl.col("device").drop_nulls().unique())
         .collect()["device"]
     )
-    twins = run.rows("quarantine", columns, settings.limit("test"), settings.seed)
-    twins = twins.filter(pl.col("reason") == TEST_TWIN)
+    twins = run.rows(
+        "quarantine", columns, settings.limit("test"), settings.seed, where=IS_TEST_TWIN
+    )
     rows["twins"] = Examples(twins.tags, twins.values)
     for split in "train", "validation":
         if leaked := rows[split].tags["holdout"].sum():
@@ -82,7 +83,7 @@ def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
 
 def _twin_weights(twins: Examples, lines: pl.LazyFrame) -> np.ndarray:
     """How many of its class's test twins each sampled one stands for."""
-    totals = lines.filter(reason=TEST_TWIN).group_by("class").len().collect()
+    totals = lines.filter(IS_TEST_TWIN).group_by("class").len().collect()
     joined = twins.tags.select("class").join(totals, on="class", maintain_order="left")
     return joined.select(pl.col("len") / pl.len().over("class")).to_series().to_numpy()
 

@@ -125,10 +125,14 @@ def ranking_metrics(truth: np.ndarray, probabilities: np.ndarray) -> Metrics:
 
 
 def closed_set_metrics(
-    truth: np.ndarray, probabilities: np.ndarray, binary: bool = False
+    truth: np.ndarray,
+    probabilities: np.ndarray,
+    binary: bool = False,
+    predicted: np.ndarray | None = None,
 ) -> Metrics:
-    """The eight closed-set scores of a model that answers its most probable class."""
-    counts = confusion(truth, probabilities.argmax(axis=1), probabilities.shape[1])
+    """The eight closed-set scores. Without `predicted`, the answer is the most probable class."""
+    predicted = probabilities.argmax(axis=1) if predicted is None else predicted
+    counts = confusion(truth, predicted, probabilities.shape[1])
     if not binary:
         return count_metrics(counts) | ranking_metrics(truth, probabilities)
     curve = Ranking(truth, probabilities[:, 1]).curve()

@@ -56,7 +56,9 @@ class Rotator:
             stage = f"Rotating devices, fold {held + 1} of {fold.max() + 1}"
             for model, answers in self._answers(rest.take(~aside), rest.take(aside), test, stage):
                 assert answers.probabilities is not None
-                metrics = closed_set_metrics(test.y, answers.probabilities, material.is_binary)
+                metrics = closed_set_metrics(
+                    test.y, answers.probabilities, material.is_binary, answers.predicted
+                )
                 yield Rotation(
                     model=model, held_out=names, rows=len(test), metrics=metrics, baseline=trivial
                 )
@@ -111,7 +113,7 @@ class Rotator:
                     Failure(model=model.name, message=f"{stage}: {outcome.message}")
                 )
             else:
-                yield model.name, Answers.of(model, outcome.answers[0], distance, self.material)
+                yield model.name, Answers.of(model, outcome.replies[0], distance, self.material)
 
 
 def check_rotation(material: Material) -> None:

@@ -35,7 +35,7 @@ def svm(lesson: Lesson) -> Fitted:
     scaling = regression(mapped @ planes, y, weights)
     return Fitted(
         lambda rows: scaling.predict_proba(kernel.transform(rows.astype(np.float64)) @ planes),
-        lambda: size_in_memory((kernel, planes, scaling)),
+        size=lambda: size_in_memory((kernel, planes, scaling)),
     )
 
 

@@ -14,10 +14,19 @@ from splitproof.core.common.progress import Progress, silent
 from splitproof.core.models import zoo
 from splitproof.core.models.distinct import distinct_rows
 from splitproof.core.models.explaining import Influence, explain
-from splitproof.core.models.learner import Epoch, Lesson
+from splitproof.core.models.learner import Epoch, Fitted, Lesson
 from splitproof.core.models.results import Cost, Failure
 
 ROWS_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class Reply:
+    probabilities: np.ndarray
+    predicted: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Reply":
+        return Reply(self.probabilities[rows], self.predicted[rows])
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,12 @@ class Question:
         first, place = distinct_rows(rows)
         return cls(rows[first], place)
 
+    def put_to(self, model: Fitted) -> Reply:
+        blocks = np.array_split(self.distinct, 1 + len(self.distinct) // ROWS_AT_ONCE)
+        shares = np.concatenate([model.probabilities(block) for block in blocks])
+        predicted = model.decide(self.distinct) if model.decide else shares.argmax(axis=1)
+        return Reply(shares, predicted).take(self.place)
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -44,8 +59,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Outcome:
-    answers: tuple[np.ndarray, ...]
-    """Class probabilities for each question."""
+    replies: tuple[Reply, ...]
     cost: Cost
     history: tuple[Epoch, ...]
     influence: Influence | None
@@ -86,10 +100,9 @@ def _attempt(reporter: _Reporter, task: tuple[int, Trial]) -> Outcome | Failure:
 def _carry_out(trial: Trial, lesson: Lesson) -> Outcome:
     start = time.perf_counter()
     fitted = zoo.fit(trial.model, lesson, trial.classes)
-    marks, answers = [time.perf_counter()], []
+    marks, replies = [time.perf_counter()], []
     for question in trial.questions:
-        blocks = np.array_split(question.distinct, 1 + len(question.distinct) // ROWS_AT_ONCE)
-        answers.append(np.concatenate([fitted.probabilities(b) for b in blocks])[question.place])
+        replies.append(question.put_to(fitted))
         marks.append(time.perf_counter())
     cost = Cost(
         fit_seconds=marks[0] - start,
@@ -99,4 +112,4 @@ def _carry_out(trial: Trial, lesson: Lesson) -> Outcome:
         weights=fitted.weight_count,
     )
     influence = explain(fitted, lesson) if trial.explained else None
-    return Outcome(tuple(answers), cost, fitted.history, influence)
+    return Outcome(tuple(replies), cost, fitted.history, influence)

@@ -112,7 +112,10 @@ def fit(model: Model | str, lesson: Lesson, classes: int | None = None) -> Fitte
             raise InputError("The model's probabilities are not all numbers.")
         return answers
 
-    return replace(fitted, probabilities=probabilities)
+    def decide(rows: np.ndarray) -> np.ndarray:
+        return seen[fitted.decide(as_inputs(rows))] if fitted.decide and len(rows) else seen[:0]
+
+    return replace(fitted, probabilities=probabilities, decide=fitted.decide and decide)
 
 
 def fit_predict(

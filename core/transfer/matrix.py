@@ -17,7 +17,7 @@ from splitproof.core.models.metrics import (
 )
 from splitproof.core.models.results import Failure
 from splitproof.core.models.scoring import as_counts
-from splitproof.core.models.trials import Question, Trial, run_trials
+from splitproof.core.models.trials import Question, Reply, Trial, run_trials
 from splitproof.core.models.zoo import Model
 from splitproof.core.transfer.adaptation import METHODS
 from splitproof.core.transfer.concepts import Fidelity, weakest
@@ -80,11 +80,11 @@ class Matrix:
             cost = outcome.cost.model_dump(include={"fit_seconds", "predict_seconds"})
             names = {"train": source.name, "model": model.name, "protocol": protocol}
             self.fits.append(Fit.model_validate(names | cost | {"rows": len(source.train)}))
-            for (target, method), answers in zip(asked, outcome.answers, strict=True):
+            for (target, method), reply in zip(asked, outcome.replies, strict=True):
                 is_twin, truth = twins[target.name], target.test.y
                 kept = ~is_twin | (protocol == "paper" and target is source)
-                everything = _judged(closed_set_metrics(truth, answers, True), truth)
-                truth, answers = truth[kept], answers[kept]
+                everything = _scores(reply, truth)
+                truth, reply = truth[kept], reply.take(kept)
                 self.pairs.append(
                     Pair(
                         train=source.name,
@@ -95,11 +95,11 @@ class Matrix:
                         features=self.features([*members, target.name]),
                         rows=len(truth),
                         twins=int(is_twin.sum()),
-                        metrics=_judged(closed_set_metrics(truth, answers, True), truth),
+                        metrics=_scores(reply, truth),
                         with_twins=everything,
                         baseline=_judged(trivial_metrics(truth, 2, usual, True), truth),
                         drop={},
-                        confusion=as_counts(confusion(truth, answers.argmax(axis=1), 2)),
+                        confusion=as_counts(confusion(truth, reply.predicted, 2)),
                         same_captures=self._share_captures(members, target.name),
                     )
                 )
@@ -124,6 +124,10 @@ def adapted(source: Domain, target: Domain, method: str) -> Examples:
     moved = iter(METHODS[method](source.shape, target.shape)(numbers(values)).T)
     columns = [c if c.dtype == pl.String else pl.Series(c.name, next(moved)) for c in values]
     return Examples(target.test.tags, pl.DataFrame(columns))
+
+
+def _scores(reply: Reply, truth: np.ndarray) -> Metrics:
+    return _judged(closed_set_metrics(truth, reply.probabilities, True, reply.predicted), truth)
 
 
 def _judged(metrics: Metrics, truth: np.ndarray) -> Metrics:

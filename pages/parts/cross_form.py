@@ -5,11 +5,10 @@ from pathlib import Path
 import streamlit as st
 import tomli_w
 
-from splitproof.cache.datasets import suggestions
+from splitproof.cache.datasets import located, short_name, suggestions
 from splitproof.cache.jobs import Job
 from splitproof.core.common.files import atomic_file, fingerprint
 from splitproof.core.common.workspace import workspace
-from splitproof.core.datasets.roots import confine
 from splitproof.core.transfer.choices import names_of
 from splitproof.pages.parts import cross_mapping
 from splitproof.pages.parts.job_panel import job_button
@@ -18,14 +17,14 @@ from splitproof.pages.parts.model_training import Words, model_words, size_words
 
 def form(is_first: bool) -> Job | None:
     with st.expander("Choose datasets and models", expanded=is_first, icon=":material/tune:"):
-        known = {_short(path): path for path in suggestions()}
+        known = {short_name(path): path for path in suggestions()}
         typed = st.multiselect(
             "Datasets",
             known,
             accept_new_options=True,
             placeholder="Choose two or more, or type a path",
         )
-        paths = [known.get(text) or confine(Path(text).expanduser()).resolve() for text in typed]
+        paths = [located(text, known) for text in typed]
         options = model_words(("lightgbm",)) + size_words()
         if st.toggle("Use every column", help="For datasets that share one schema."):
             options += ["--features", "columns"]
@@ -34,13 +33,6 @@ def form(is_first: bool) -> Job | None:
             cross_mapping.editor(by_name)
     command = ["cross", *paths, *options, *_config_words(by_name)]
     return job_button("Build the matrix", "cross", command, disabled=len(paths) < 2)
-
-
-def _short(path: Path) -> str:
-    for root, prefix in (workspace(), "workspace/"), (Path.cwd(), ""):
-        if path.is_relative_to(root):
-            return prefix + path.relative_to(root).as_posix()
-    return str(path)
 
 
 def _config_words(paths: dict[str, Path]) -> Words:

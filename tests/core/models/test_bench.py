@@ -7,6 +7,8 @@ import pytest
 from models import OPEN_GUARDS, traffic
 from sklearn import metrics as reference
 from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from typer.testing import CliRunner
 
@@ -164,6 +166,12 @@ def test_a_sample_is_stated(lab_run):
     made = bench(lab_run, "logistic", sample=300)
     assert (made.rows["train"], made.rows["validation"]) == (210, 45)
     assert "210 of" in made.notes[0]
+
+
+def test_an_estimator_keeps_its_own_decision_rule(lab_run):
+    result = bench(lab_run, FixedThresholdClassifier(GaussianNB(), threshold=0)).results[0]
+    assert [row[0] for row in result.confusion] == [0, 0]
+    assert result.metrics["roc_auc"] > 0.99
 
 
 def test_one_failure_keeps_the_other_results(lab_run):
