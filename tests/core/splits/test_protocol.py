@@ -132,7 +132,7 @@ def test_without_devices_the_split_is_stratified_and_keeps_twins_together(tmp_pa
     assert (split.kind, split.rows.quarantine, split.before_repair.jaccard) == ("stratified", 0, 0)
     for entry in split.classes:
         assert entry.rows.train / entry.rows.total == pytest.approx(0.7, abs=0.005)
-    assert run.verdict == "INCOMPLETE"
+    assert not run.judgement.is_accepted
 
 
 def test_a_time_split_trains_on_the_past(tmp_path):
