@@ -1,11 +1,9 @@
 """The dashboard's entry: navigation and nothing else."""
 
-from pathlib import Path
-
 import streamlit as st
 
 from splitproof.pages.parts import access, show, url
-from splitproof.pages.parts.frame import frame
+from splitproof.pages.parts.frame import frame, warm_start
 
 PAGES = {
     "Audit": [
@@ -32,7 +30,7 @@ def main() -> None:
         section: [
             st.Page(show.page_file(name), title=title, icon=f":material/{icon}:")
             for name, title, icon in pages
-            if name not in hidden and Path(show.page_file(name)).exists()
+            if name not in hidden
         ]
         for section, pages in PAGES.items()
     }
@@ -42,4 +40,6 @@ def main() -> None:
     page.run()
 
 
-app = st.App(main, middleware=access.middleware(), on_script_error=show.problem)
+app = st.App(
+    main, lifespan=warm_start, middleware=access.middleware(), on_script_error=show.problem
+)

@@ -137,7 +137,7 @@ def _read(folder: Path, request: Request) -> Job:
     events = [json.loads(line) for line in _text(folder / EVENTS).split("\n")[:-1]]
     if is_running:
         return _under_way(folder.name, request, [e for e in events if e["event"] == "progress"])
-    last = events[-1] if events else {"event": None}
+    last: dict[str, Any] = events[-1] if events else {"event": None}
     status = json.loads(_text(folder / OUTCOME) or "null")
     # Status 1 is a verdict of "not accepted", which is a result like any other.
     if last["event"] == "done" and status in (0, 1) and not (folder / CANCEL).exists():

@@ -16,15 +16,13 @@ TABS = {
 @st.fragment
 def live(view: View) -> None:
     view = view.again()
-    verdict_bar(view)
     if view.is_given:
         st.caption("Nothing is selected in someone else's split: every column counts as used.")
     else:
         feature_guards.guards(view)
-    for tab, fill in zip(show.tabs(*TABS), TABS.values(), strict=True):
-        if tab.open:
-            with tab:
-                fill(view)
+    verdict_bar(view)
+    verdict.not_passing(view.judgement)
+    show.tabs(TABS, view)
 
 
 show.heading("Features", "What was kept, and why?")

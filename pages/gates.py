@@ -16,10 +16,7 @@ TABS = {
 def live(view: View) -> None:
     view = view.again()
     verdict_bar(view)
-    for tab, fill in zip(show.tabs(*TABS), TABS.values(), strict=True):
-        if tab.open:
-            with tab:
-                fill(view)
+    show.tabs(TABS, view)
 
 
 show.heading("Gates", "What passes, and what if the rules were different?")

@@ -27,7 +27,7 @@ show.figures(
     ("Devices", f"{split.device_counts['input']:,}", "The devices that the rows name."),
     ("Holdout classes", f"{len(run.holdouts)}", "Attacks kept out of training, as zero-days."),
     (
-        "Twins in test",
+        "Twins before repair" if split.is_repaired else "Twins in test",
         f"{measured.test_twin_share:.1%}",
         "Known-class test rows that had an identical row in train, before any quarantine.",
     ),
@@ -44,7 +44,11 @@ doubts = [
 ]
 if doubts:
     title = "What to report with it" if run.judgement.is_accepted else "Why it is not accepted"
-    show.section(title, "Each gate that did not pass, who is at fault, and what to try.")
+    show.section(
+        title,
+        "Each gate that did not pass. The options named here have controls too: holdouts on "
+        "Split, guards on Features, thresholds and waivers on Gates.",
+    )
 for name in doubts:
     result, gate = gates[name], GATES[name]
     limit = verdict.limit(name, result.threshold)

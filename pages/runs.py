@@ -10,8 +10,4 @@ TABS = {
 }
 
 show.heading("Runs", "What can I hand over?")
-run = require_run()
-for tab, fill in zip(show.tabs(*TABS), TABS.values(), strict=True):
-    if tab.open:
-        with tab:
-            fill(run)
+show.tabs(TABS, require_run())

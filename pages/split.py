@@ -13,4 +13,5 @@ if view.is_given:
 else:
     split_controls.controls(view)
 verdict_bar(view)
+verdict.not_passing(view.judgement)
 split_preview.preview(view)

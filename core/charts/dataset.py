@@ -9,7 +9,7 @@ from splitproof.core.census.index import Cells
 from splitproof.core.charts.heatmap import heatmap
 from splitproof.core.charts.style import BLUE, INK, WIDTH, names_down, table
 
-MOST_BARS, MOST_CLASSES, MOST_DEVICES = 40, 60, 150
+MOST_BARS, MOST_CLASSES, MOST_DEVICES = 30, 60, 150
 
 
 def largest(counts: Mapping[str, int], unit: str = "Rows") -> alt.LayerChart:

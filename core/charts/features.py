@@ -39,7 +39,7 @@ def utility_against_device(measured: Measurements) -> alt.LayerChart:
         alt.Chart(data)
         .mark_point(filled=True, size=80, opacity=0.85)
         .encode(
-            x=alt.X("device:Q", title="Device dependency (NMI above chance)"),
+            x=alt.X("device:Q", title="Device dependency (NMI above chance)").axis(tickCount=10),
             y=alt.Y("utility:Q", title="Label information").axis(format="%"),
             color=colour_by("outcome", {name: colour for name, colour, _ in met}),
             shape=alt.Shape("outcome:N", scale=shapes, title=None),

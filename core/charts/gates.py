@@ -1,6 +1,6 @@
 """How the verdict depends on thresholds and guards, and how a split compares with others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import altair as alt
 
@@ -43,7 +43,7 @@ def threshold_sweep(points: Sequence[GridPoint], gate: str) -> alt.LayerChart:
             ("Verdict", VERDICTS[point.verdict]),
         )
     ]
-    return _tiles(cells, f"Threshold of {GATES[gate].title}", None, has_legend=False)
+    return _tiles(cells, f"Threshold of {GATES[gate].title}", None)
 
 
 def threshold_map(
@@ -61,7 +61,8 @@ def threshold_map(
 
     ordered = sorted(points, key=lambda p: (-p.thresholds[down], p.thresholds[across]))
     cells = [(f"{p.thresholds[across]:g}", f"{p.thresholds[down]:g}", outcome(p)) for p in ordered]
-    return _tiles(cells, GATES[across].title, GATES[down].title)
+    key = VERDICTS if by_verdict else PAIRS
+    return _tiles(cells, GATES[across].title, GATES[down].title, key.values())
 
 
 def guard_frontier(points: Sequence[GuardPoint], name: str, current: float) -> alt.LayerChart:
@@ -103,7 +104,7 @@ def baseline_comparison(baselines: Sequence[Baseline], judgement: Judgement) -> 
             text = "" if mean is None else f"{mean:,.0f}" if mean >= 100 else f"{mean:.3g}"
             text += f" ± {deviation:.2g}" if deviation else ""
             cell = {"x": baseline.title, "y": gate.title, "outcome": word, "colour": colour}
-            rows.append(cell | {"text": f"{sign} {text}"})
+            rows.append(cell | {"text": f"{sign}\u2002{text}"})
     across = alt.Axis(orient="top", labelAngle=0, labelLimit=140, labelOverlap=False, ticks=False)
     return _grid(rows, alt.X("x:N", title=None, sort=None, axis=across), None, None, 30)
 
@@ -112,16 +113,16 @@ def _tiles(
     cells: Sequence[tuple[str, str, Outcome]],
     across: str,
     down: str | None,
-    has_legend: bool = True,
+    key: Iterable[Outcome] = (),
 ) -> alt.LayerChart:
     rows = [
         {"x": x, "y": y, "text": sign, "outcome": f"{sign} {word}", "colour": colour}
         for x, y, (sign, word, colour) in cells
     ]
-    legend = {row["outcome"]: row["colour"] for row in rows} if has_legend else None
-    axis = alt.Axis(labelAngle=-45, ticks=False, domain=False)
+    legend = {f"{sign} {word}": colour for sign, word, colour in key}
+    axis = alt.Axis(labelAngle=-45, labelOverlap=False, ticks=False, domain=False)
     x = alt.X("x:N", title=across, sort=None, axis=axis)
-    return _grid(rows, x, down, legend, 21 if has_legend else 30)
+    return _grid(rows, x, down, legend, 21 if legend else 30)
 
 
 def _grid(

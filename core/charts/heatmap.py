@@ -40,7 +40,7 @@ def heatmap(
     is_upright = len(columns) * max(map(len, columns), default=0) <= 70
     across = alt.Axis(
         labels=len(columns) <= MOST_COLUMNS_WITH_NAMES,
-        labelAngle=0 if is_upright else -50,
+        labelAngle=0 if is_upright else -45 if len(columns) <= 25 else -90,
         labelLimit=150,
         labelOverlap=False,
         ticks=False,
@@ -75,7 +75,7 @@ def heatmap(
             )
         )
     data = table({"row": r, "column": c, "value": float(v)} for r, c, v in shown)
-    step = 34 if len(rows) <= 8 else 22 if has_numbers else 16
+    step = 34 if len(rows) <= 8 else 22 if has_numbers or len(rows) <= 16 else 16
     chart = alt.LayerChart(data=data, layer=layers)
     return chart.properties(height=alt.Step(step), width=WIDTH)
 
@@ -86,4 +86,6 @@ def _colours(scale: str, low: float, high: float) -> alt.Scale:
         ramp = [RED, "rgba(138, 147, 165, 0.08)", BLUE]
         return alt.Scale(domain=[-reach, 0, reach], range=ramp, interpolate="rgb")
     kind: Literal["log", "linear"] = "log" if scale == "log" else "linear"
-    return alt.Scale(type=kind, domain=[low, high], range=BLUE_RAMP, interpolate="rgb")
+    # On a log scale the lowest count is still a count, and must stand out from an empty cell.
+    ramp = ["rgba(79, 107, 237, 0.22)", BLUE_RAMP[1]] if scale == "log" else BLUE_RAMP
+    return alt.Scale(type=kind, domain=[low, high], range=ramp, interpolate="rgb")

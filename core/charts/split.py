@@ -16,14 +16,18 @@ def classes_by_split(facts: SplitFacts) -> alt.Chart:
     """The share of each class in each split."""
     top = sorted(facts.classes, key=lambda entry: (not entry.is_holdout, -entry.rows.total))
     counts = {c.name + " (holdout)" * c.is_holdout: c.rows for c in top[:MOST_CLASSES]}
-    share = alt.X("rows:Q", title="Share of the class's rows").stack("normalize").axis(format="%")
+    share = (
+        alt.X("rows:Q", title="Share of the class's rows")
+        .stack("normalize")
+        .axis(format="%", tickCount=10)
+    )
     return _stacked(counts).encode(x=share)
 
 
 def devices_by_split(facts: SplitFacts) -> alt.Chart:
     """The largest devices. In a device split only holdout rows and twins change a bar's colour."""
     counts = {device.name: device.rows for device in facts.devices[:MOST_DEVICES]}
-    return _stacked(counts).encode(x=alt.X("rows:Q", title="Rows").axis(format="~s"))
+    return _stacked(counts).encode(x=alt.X("rows:Q", title="Rows").axis(format="~s", tickCount=8))
 
 
 def family_mix(facts: SplitFacts) -> alt.LayerChart:

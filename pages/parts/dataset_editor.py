@@ -1,7 +1,7 @@
 """Correcting the columns' roles and the label map, and saving them as a profile."""
 
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import streamlit as st
 
@@ -18,7 +18,7 @@ def editor(card: DatasetCard, source: Path | str | None) -> None:
     """Without the path of its source, a dataset can be looked at but not read again."""
     key, is_fixed = fingerprint(card.model_dump(mode="json")), source is None
     show.section("Columns", "Only features reach a model. Double-click a role to change it.")
-    columns = st.data_editor(
+    columns: list[dict[str, Any]] = st.data_editor(
         [{"Column": c.name, "Role": c.role, "Type": c.kind, "Why": c.reason} for c in card.columns],
         column_config={
             "Role": st.column_config.SelectboxColumn(options=get_args(Role), required=True)

@@ -75,7 +75,9 @@ def _from_demo() -> None:
 
 def _open(path: Path | None, reading: Words, *first: Command) -> None:
     command: Command = ["inspect", path or "", *reading]
-    if st.button("Open", type="primary", disabled=path is None, icon=":material/folder_open:"):
+    if st.button(
+        "Open the dataset", type="primary", disabled=path is None, icon=":material/folder_open:"
+    ):
         start_and_follow("Reading the dataset", *first, command)
     if path:
         show.command(*first, command)

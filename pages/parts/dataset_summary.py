@@ -22,7 +22,8 @@ def summary(view: View, source: Path | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container():
             verdict.strip(card, view.run)
-        st.page_link(show.page_file("split"), label="Split it", icon=":material/arrow_forward:")
+        if st.button("Choose holdouts and split", icon=":material/arrow_forward:"):
+            st.switch_page(show.page_file("split"))
     malformed = sum(file.malformed_rows for file in card.sources)
     profile = ", ".join(filter(None, [card.profile, card.layout])) or "none"
     st.caption(
@@ -47,16 +48,13 @@ def summary(view: View, source: Path | None) -> None:
         st.warning(f"{plain(text)} To use them, give them a family.", icon=":material/help:")
     for note in card.notes:
         st.caption(f":material/info: {plain(note)}")
-    contents, roles, files = show.tabs("Classes and devices", "Columns and labels", "Files")
-    if contents.open:
-        with contents:
-            _contents(view.census_key, cells)
-    if roles.open:
-        with roles:
-            dataset_editor.editor(card, source)
-    if files.open:
-        with files:
-            _files(card)
+    show.tabs(
+        {
+            "Classes and devices": lambda: _contents(view.census_key, cells),
+            "Columns and labels": lambda: dataset_editor.editor(card, source),
+            "Files": lambda: _files(card),
+        }
+    )
 
 
 def _contents(key: str, cells: Cells) -> None:

@@ -4,11 +4,13 @@ from typing import Literal
 
 import streamlit as st
 
+from splitproof.core.charts import leakage
 from splitproof.core.charts.gates import guard_frontier
 from splitproof.core.features.suggestion import suggest_guards
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.gate import plural
 from splitproof.core.planning.whatif import guard_sweep
+from splitproof.core.probes.stored import load_probes
 from splitproof.pages.parts import show, url
 from splitproof.pages.parts.gate_sliders import stops
 from splitproof.pages.parts.whatif import GUARD, View, bound
@@ -87,8 +89,13 @@ def frontier(view: View) -> None:
     for column, name in zip(st.columns(2, gap="medium"), names, strict=True):
         with column:
             _sweep(view, name)
-    label = "The Leakage page adds a model's validation score to this"
-    st.page_link(show.page_file("leakage"), label=label, icon=":material/arrow_forward:")
+    probes = load_probes(view.run) if view.run else None
+    if probes and (points := probes["frontier"].frontier):
+        show.section("With a model", "The sealed split's validation score under other guards.")
+        show.chart(lambda: leakage.frontier(points), "Validation score against features kept")
+    else:
+        label = "Run the probes to add a model's validation score"
+        st.page_link(show.page_file("leakage"), label=label, icon=":material/arrow_forward:")
 
 
 def _sweep(view: View, name: Name) -> None:

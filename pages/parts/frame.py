@@ -1,7 +1,14 @@
 """What surrounds every page."""
 
+import gc
+import pkgutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+
 import streamlit as st
 
+from splitproof.pages import parts
 from splitproof.pages.parts import job_panel, runs
 from splitproof.pages.parts.access import is_visitor
 
@@ -29,3 +36,14 @@ def frame() -> None:
             st.badge("Shared view", icon=":material/visibility:", color="gray")
             st.caption("Explore and ask what if. Nothing you do here is saved.")
     job_panel.follow()
+
+
+@asynccontextmanager
+async def warm_start(_: object) -> AsyncIterator[None]:
+    """Loads what the pages need before the first visit, so that no page pays for it."""
+    for name in ["pandas", "pyarrow", "streamlit.emojis", "streamlit.material_icon_names"]:
+        import_module(name)
+    for module in pkgutil.iter_modules(parts.__path__):
+        import_module(f"{parts.__name__}.{module.name}")
+    gc.freeze()  # Else each full collection walks all of that, in the middle of someone's rerun.
+    yield

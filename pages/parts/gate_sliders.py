@@ -6,8 +6,9 @@ import streamlit as st
 
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.gate import Gate, GateResult
+from splitproof.core.gates.verdict import FAR
 from splitproof.pages.parts import url, verdict
-from splitproof.pages.parts.text import plain, shown
+from splitproof.pages.parts.text import shown
 from splitproof.pages.parts.verdict import amount
 from splitproof.pages.parts.whatif import THRESHOLD, WAIVER, View, bound
 
@@ -41,10 +42,10 @@ def sliders(view: View) -> None:
 
 
 def _row(view: View, gate: Gate, result: GateResult) -> None:
-    name, figure, slider = st.columns([4, 3, 4], vertical_alignment="center")
+    name, figure, slider = st.columns([5, 3, 4], gap="medium", vertical_alignment="center")
     state = verdict.badge(verdict.state_of(result))
-    name.markdown(f"**{gate.title}**  \n{state}", help=f"{gate.help}\n\n{plain(result.reason)}")
-    figure.markdown("  \n".join(_figures(gate, result)))
+    name.markdown(f"**{gate.title}**&ensp;{state}  \n:gray[:small[{gate.help}]]")
+    figure.markdown("  \n".join(_figures(gate, result, view.measured.sample_rows is not None)))
     sealed = view.base.thresholds.get(gate.id, gate.default)
     slider.select_slider(
         f"Threshold of {gate.title}",
@@ -60,15 +61,15 @@ def _row(view: View, gate: Gate, result: GateResult) -> None:
         _waiver(view, gate)
 
 
-def _figures(gate: Gate, result: GateResult) -> list[str]:
+def _figures(gate: Gate, result: GateResult, is_estimate: bool) -> list[str]:
     if result.value is None:
         return [":gray[no value]"]
     low, high = result.bounds or (result.value, result.value)
-    unit = f" {gate.unit}" if gate.unit not in ("", "%") else ""
+    unit = " points" * (gate.unit == "points")
     gap = abs(result.threshold - result.value)
     side = "to spare" if gate.meets(result.value, result.threshold) else "past the limit"
     notes = [f"{gap:,.3g} {side}" if gap > 1e-12 else "at the limit"]
-    if low < high < 1e9:
+    if is_estimate and low < high < FAR:
         notes.append(f"range {amount(gate.id, low)} to {amount(gate.id, high)}")
     context = {"before repair": result.before_repair, "all rows": result.all_rows}
     notes += [
@@ -76,7 +77,7 @@ def _figures(gate: Gate, result: GateResult) -> list[str]:
         for title, value in (context | {"by chance": result.chance}).items()
         if value is not None and amount(gate.id, value) != amount(gate.id, result.value)
     ]
-    if result.by_construction:
+    if result.by_construction and result.status == "PASS":
         notes[0] = "by construction"
     lines = [f":gray[:small[{note}]]" for note in notes]
     return [f"**{amount(gate.id, result.value)}**{unit}&ensp;{lines[0]}", *lines[1:]]

@@ -24,7 +24,7 @@ def sweeps(view: View) -> None:
     value = verdict.amount(across, view.judgement.gates[across].value)
     show.section("One threshold", f"The value is {value}. ✓ passes, ✕ fails, ? is undecided.")
     show.chart(
-        lambda: charts.threshold_sweep(_grid(view, {across: 26}), across),
+        lambda: charts.threshold_sweep(_grid(view, {across: 22}), across),
         "Status at each threshold",
         *(view.key, across),
     )

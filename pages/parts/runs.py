@@ -56,13 +56,15 @@ def picker() -> None:
     looks_elsewhere = not is_visitor() and any(map(url.get, ("data", "unread", "job")))
     if not url.get("run") and not looks_elsewhere:
         url.change({"run": next(iter(known))})
-    names, key = list(known), url.widget_key("run")
+    names, name, key = list(known), url.get("run") or "", url.widget_key("run")
     st.selectbox(
         "Run",
         names,
-        index=names.index(name) if (name := url.get("run")) in names else None,
-        format_func=lambda name: label(known[name]),
+        index=names.index(name) if name in known else None,
+        format_func=lambda name: shown(known[name].path.name),
         placeholder="Not sealed yet",
         key=key,
         on_change=lambda: url.replace({"run": st.session_state[key]}),
     )
+    if name in known:
+        st.caption(f"Sealed on {sealed_at(known[name])}")

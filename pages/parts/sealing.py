@@ -8,6 +8,7 @@ from splitproof.cache import runs
 from splitproof.cache.jobs import Command
 from splitproof.core.census.origins import origin_of
 from splitproof.core.datasets.options import ReadOptions
+from splitproof.core.gates.measurements import Measurements
 from splitproof.pages.parts import show, verdict
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.commands import Words, audit_words, reading_words, rule_words
@@ -26,37 +27,41 @@ def seal(title: str, name: str, command: Command, first: Sequence[Command] = ())
 
 
 def verdict_bar(view: View) -> None:
-    """The verdict under the current settings. A preview comes with the button that seals it."""
-    command = _command(view) if view.is_preview and not is_visitor() else None
+    """The verdict under the current settings. A preview comes with the button that seals it.
+
+    Nothing is added below the bar, which would move a slider away from under the pointer.
+    """
+    rows = view.measured.sample_rows
+    remark = f"Estimated on {rows:,} rows." if rows else ""
     with st.container(horizontal=True, vertical_alignment="center", key="verdict-bar"):
-        verdict.banner(view.judgement, is_preview=view.is_preview)
+        verdict.banner(view.judgement, is_preview=view.is_preview, remark=remark)
+        if not view.is_preview:
+            return
+        command = None if is_visitor() else _command(view)
         if command and st.button("Seal this run", type="primary", icon=":material/lock:"):
             seal("Sealing the run", view.card.name, command)
-        if view.is_preview and view.run and st.button("Discard", icon=":material/undo:"):
+        if view.run and st.button("Discard", icon=":material/undo:"):
             discard()
             st.rerun()
-    with st.container(gap="xxsmall"):
-        if note := _accuracy(view):
-            st.caption(note)
-        if command:
-            show.command(sealing(view.card.name, command))
-        elif view.is_preview and not is_visitor():
-            st.caption("To seal this, open its files on the Datasets page first.")
+        with st.popover("Details"):
+            st.markdown(_accuracy(view.measured))
+            if view.run:
+                st.caption("A preview never changes the sealed run.")
+            if command:
+                show.command(sealing(view.card.name, command))
+            elif not is_visitor():
+                st.caption("To seal this, open its files on the Datasets page first.")
 
 
-def _accuracy(view: View) -> str:
-    measured = view.measured
-    if not view.is_preview:
-        return ""
-    unchanged = " The sealed run stays as it is." if view.run else ""
+def _accuracy(measured: Measurements) -> str:
     if measured.sample_rows is None:
-        return f"This preview measures every row, so sealing gives the same values.{unchanged}"
-    sample = f"a sample of {measured.sample_rows:,} rows"
+        return "This preview measures every row, so sealing gives the same values."
     if measured.is_split_sampled:
-        return f"This kind of split is estimated on {sample}; only sealing can judge it.{unchanged}"
+        return "This kind of split is made on the sample alone, so only sealing can judge it."
     return (
-        f"Row and class figures are exact. Feature gates are estimated on {sample}: "
-        f"the sealed value should lie in the range that the Gates page shows for each.{unchanged}"
+        "Row and class figures are exact. Feature gates are estimated on a sample: expect the "
+        "sealed value within the range that the Gates page shows for each. A threshold inside "
+        "that range is too close to call."
     )
 
 

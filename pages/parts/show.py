@@ -1,7 +1,7 @@
 """Headings, charts, tables and messages. Visitors get aliases in place of addresses and paths."""
 
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -37,9 +37,14 @@ def section(title: str, explanation: str) -> None:
         st.caption(explanation)
 
 
-def tabs(*titles: str) -> Sequence[Any]:
-    """Tabs that rerun when switched: fill only the one that is `.open`."""
-    return st.tabs(titles, key=f"tabs:{titles[0]}", on_change="rerun")
+def tabs(fillers: Mapping[str, Callable[..., object]], *arguments: object) -> None:
+    """Tabs by title. Only the open one's function is called, with the arguments."""
+    titles = list(fillers)
+    made = st.tabs(titles, key=f"tabs:{titles[0]}", on_change="rerun")
+    for tab, fill in zip(made, fillers.values(), strict=True):
+        if tab.open:
+            with tab:
+                fill(*arguments)
 
 
 def chart(make: Callable[[], "TopLevelMixin"], alt: str, *key: object, **options: Any) -> Any:
@@ -50,7 +55,7 @@ def chart(make: Callable[[], "TopLevelMixin"], alt: str, *key: object, **options
         return make().to_dict(validate=False)
 
     spec = remembered(dict, specify, alt, *key) if key else specify()
-    spec.pop("config", None)
+    spec["config"] = spec.get("config", {}) | {"view": {}, "axisY": {"labelFlush": False}}
     if is_visitor():
         spec = aliased(spec)
     options.setdefault("width", "content" if {"facet", "hconcat"} & spec.keys() else "stretch")
@@ -64,6 +69,9 @@ def table(rows: Iterable[Mapping[str, Any]], **options: Any) -> Any:
 
     listed = [dict(row) for row in rows]
     frame = pyarrow.Table.from_pylist(aliased(listed) if is_visitor() else listed)
+    counts = [field.name for field in frame.schema if pyarrow.types.is_integer(field.type)]
+    columns = dict.fromkeys(counts, st.column_config.NumberColumn(format="localized"))
+    options["column_config"] = columns | options.get("column_config", {})
     return st.dataframe(frame, **{"hide_index": True, "placeholder": "", **options})
 
 

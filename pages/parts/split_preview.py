@@ -7,13 +7,13 @@ from splitproof.core.common.errors import listing
 from splitproof.core.gates.composition import REASON_WORDS
 from splitproof.core.splits.facts import SplitFacts
 from splitproof.pages.parts import show
-from splitproof.pages.parts.text import plain
+from splitproof.pages.parts.stages import ROUTES
+from splitproof.pages.parts.text import plain, words
 from splitproof.pages.parts.whatif import View
 
-MODES = {
-    "device_level": "Zero-day routing: by device",
-    "row_level_fallback": "Zero-day routing: by row, so holdouts are not device-novel",
-    "none": "No zero-day routing",
+TWINS = {
+    "Twins": "Test rows with an identical row in train, before any quarantine.",
+    "Conflicting": "Those of the twins whose row in train has another label.",
 }
 
 
@@ -21,18 +21,7 @@ def preview(view: View) -> None:
     facts = view.measured.split
     _sizes(facts)
     _zero_day(facts)
-    classes, families, devices = show.tabs("Classes", "Family mix", "Devices")
-    if classes.open:
-        with classes:
-            st.caption("Where each class's rows go. A class that misses test cannot be scored.")
-            show.chart(lambda: charts.classes_by_split(facts), "Classes by split", view.key)
-    if families.open:
-        with families:
-            st.caption("Each family's share of a split's known-class rows. Equal columns are best.")
-            show.chart(lambda: charts.family_mix(facts), "Family mix per split", view.key)
-    if devices.open:
-        with devices:
-            _devices(view, facts)
+    show.tabs({"Classes": _classes, "Family mix": _families, "Devices": _devices}, view, facts)
 
 
 def _sizes(facts: SplitFacts) -> None:
@@ -68,17 +57,37 @@ def _zero_day(facts: SplitFacts) -> None:
     }
     figures = [f"**{share:.0%}** {text}" for text, share in shares.items() if share is not None]
     with st.container(border=True, gap="xsmall"):
-        st.markdown(f"**{MODES[zero_day.mode]}**")
+        st.markdown(f"**{ROUTES[zero_day.mode]}**")
         st.markdown(plain(zero_day.reason))
         held = f"**{zero_day.rows.total:,}** rows of {plain(listing(zero_day.holdouts))}"
         st.caption(" · ".join([held, *figures]))
+
+
+def _classes(view: View, facts: SplitFacts) -> None:
+    st.caption("Where each class's rows go. A class that misses test cannot be scored.")
+    show.chart(lambda: charts.classes_by_split(facts), "Classes by split", view.key)
+    show.table(
+        (
+            {"Class": entry.name, "Family": entry.family, "Devices": entry.devices}
+            | {name.capitalize(): rows for name, rows in entry.rows}
+            | {"Twins": entry.test_twins, "Conflicting": entry.conflicting_twins}
+            for entry in facts.classes
+        ),
+        column_config={name: st.column_config.Column(help=text) for name, text in TWINS.items()},
+    )
+
+
+def _families(view: View, facts: SplitFacts) -> None:
+    st.caption("Each family's share of a split's known-class rows. Equal columns are best.")
+    show.chart(lambda: charts.family_mix(facts), "Family mix per split", view.key)
 
 
 def _devices(view: View, facts: SplitFacts) -> None:
     if not facts.devices:
         st.caption("No row names its device. If a column does, give it that role on Datasets.")
         return
-    st.caption(f"The largest of {facts.device_counts['input']:,} devices.")
+    context = [f"{words(n)} **{value:.3f}**" for n, value in facts.context if value is not None]
+    st.caption(" · ".join([f"The largest of {facts.device_counts['input']:,} devices", *context]))
     show.chart(lambda: charts.devices_by_split(facts), "Devices by split", view.key)
     show.table(
         {"Device": device.name, "Vendor": device.vendor, "Assigned to": ", ".join(device.splits)}

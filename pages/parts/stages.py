@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from splitproof.core.common.errors import listing
 from splitproof.core.evidence.run import Run
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.gate import plural
@@ -38,6 +39,11 @@ STAGES = (
     Stage("Feature selection", "Columns that name the device or drift are dropped.", _REST),
     Stage("Sealed evidence", "Every file is hashed, so that anyone can verify the run."),
 )
+ROUTES = {
+    "device_level": "Routed by device: new attacks on new devices",
+    "row_level_fallback": "Routed by row: new attacks, not new devices",
+    "none": "Not routed",
+}
 WORST_FIRST = ("FAIL", "NOT_CHECKED", "WAIVED", "PASS", "NOT_APPLICABLE")
 
 
@@ -71,7 +77,12 @@ def _facts(run: Run, stage: int) -> list[str]:
             f"{plural(unknown, 'unknown label')}",
             plural(sum(source.malformed_rows for source in card.sources), "malformed row"),
         ],
-        "Zero-day routing": [plain(zero_day.reason)] if zero_day.holdouts else [],
+        "Zero-day routing": [
+            f"Held out: {plain(listing(zero_day.holdouts, 3))}",
+            ROUTES[zero_day.mode],
+        ]
+        if zero_day.holdouts
+        else ["No class is held out"],
         "Sealed evidence": [
             f"Run {plain(run.run_id)}",
             f"{plural(len(card.sources), 'source file')} hashed",

@@ -8,6 +8,7 @@ from splitproof.pages.parts.access import is_visitor
 PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Emoji, icons and bare links are found after escapes are resolved, so these need breaking up.
 STILL_ACTIVE = re.compile(r":(?=\S)|@|www(?=\.)", re.IGNORECASE)
+ACRONYMS = re.compile(r"\b(iqr|mad)\b", re.IGNORECASE)
 WORD_JOINER = "\u2060"
 
 
@@ -28,4 +29,4 @@ def words(name: str) -> str:
     >>> words("NOT_CHECKED")
     'Not checked'
     """
-    return name.replace("_", " ").capitalize()
+    return ACRONYMS.sub(lambda match: match[0].upper(), name.replace("_", " ").capitalize())

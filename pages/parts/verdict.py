@@ -23,6 +23,14 @@ LOOKS = {
     "TOO_CLOSE_TO_CALL": ("orange", "balance"),
     "NOT_APPLICABLE": ("gray", "remove"),
 }
+TALLY = {
+    "FAIL": "failed",
+    "NOT_CHECKED": "not checked",
+    "TOO_CLOSE_TO_CALL": "too close to call",
+    "WAIVED": "waived",
+    "PASS": "passed",
+    "NOT_APPLICABLE": "not applicable",
+}
 ALERTS = {"green": st.success, "blue": st.info, "red": st.error, "orange": st.warning}
 SYNTHETIC = ":violet-badge[:material/science: Synthetic data]"
 
@@ -60,16 +68,34 @@ def headline(judgement: Judgement) -> str:
     return "; ".join(filter(None, [words(judgement.verdict), qualifiers(judgement)]))
 
 
-def banner(judgement: Judgement, *, is_preview: bool = False) -> None:
+def banner(judgement: Judgement, *, is_preview: bool = False, remark: str = "") -> None:
     colour, icon = LOOKS[judgement.verdict]
     counts = Counter(state_of(result) for result in judgement.gates.values())
-    tally = " · ".join(f"{counts[s]} {words(s).lower()}" for s in LOOKS if counts[s])
-    notes = qualifiers(judgement)
+    tally = ", ".join(f"{counts[state]} {TALLY[state]}" for state in TALLY if counts[state])
+    total, notes = len(judgement.gates), qualifiers(judgement)
+    sentences = [
+        f"All {total} gates pass." if counts["PASS"] == total else f"Of {total} gates: {tally}.",
+        notes and f"**{plain(notes[0].upper() + notes[1:])}**.",
+        remark,
+    ]
     ALERTS[colour](
-        f"Gates: {tally}" + (f"  \n**{plain(notes[0].upper() + notes[1:])}**" if notes else ""),
+        " ".join(filter(None, sentences)),
         title=("Preview: " if is_preview else "") + words(judgement.verdict),
         icon=f":material/{icon}:",
     )
+
+
+def not_passing(judgement: Judgement) -> None:
+    """Names the gates behind a verdict, on pages that do not list them all."""
+    badges = []
+    for name, result in judgement.gates.items():
+        if result.status in ("FAIL", "NOT_CHECKED"):
+            colour, icon = LOOKS[state_of(result)]
+            text = f"{GATES[name].title} {amount(name, result.value)}"
+            badges.append(f":{colour}-badge[:material/{icon}: {text}]")
+    place = st.empty()  # Always there, so that what follows keeps its place and its state.
+    if badges:
+        place.markdown(" ".join(badges))
 
 
 def strip(card: DatasetCard, run: Run | None, *, has_verdict: bool = True) -> None:

@@ -43,8 +43,8 @@ def welcome() -> None:
     show.section("What an audit does", "Each stage is measured, and each measure has a gate.")
     for start in range(0, len(STAGES), 3):
         for number, column in enumerate(st.columns(3), start):
-            column.markdown(f":primary[**{number + 1}**]&ensp;**{STAGES[number].title}**")
-            column.caption(STAGES[number].purpose)
+            title, purpose = STAGES[number].title, STAGES[number].purpose
+            column.markdown(f":primary[**{number + 1}**]&ensp;**{title}**  \n:gray[{purpose}]")
 
 
 def _card(icon: str, title: str, text: str) -> None:

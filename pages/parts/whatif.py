@@ -34,7 +34,7 @@ class View:
 
     def again(self) -> "View":
         """For a fragment's rerun, which is handed the view from before the widget moved."""
-        return replace(self)
+        return _usable(replace(self))
 
     @cached_property
     def config(self) -> Config:
@@ -128,11 +128,18 @@ def require_view() -> View:
     """The current run or dataset. Without either, an empty state ends the page."""
     if (view := current_view()) is None:
         runs.without_run()
+    return _usable(view)
+
+
+def _usable(view: View) -> View:
+    """Settings that make no sense end the page, with the way back."""
     try:
         _ = view.config
     except InputError as error:
         show.problem(error)
-        st.button("Discard the what-if", on_click=discard, icon=":material/undo:")
+        if st.button("Discard the what-if", icon=":material/undo:"):
+            discard()
+            st.rerun()
         st.stop()
     return view
 

@@ -11,7 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlencode
 
-IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
+AT_REST = """() => {
+    const idle = document.querySelector('[data-test-script-state=notRunning]');
+    const isLoading = document.querySelector('[data-testid=stSkeleton]');
+    if (!idle || isLoading) window.busyAt = performance.now();
+    return performance.now() - window.busyAt > 250;
+}"""
 WORD_JOINER = "\u2060"
 
 
@@ -62,9 +67,8 @@ def _is_listening(port):
 def settle(page):
     """Waits until the page has drawn its title and no rerun is under way."""
     page.locator("h1").first.wait_for()
-    page.wait_for_timeout(150)
-    page.locator(IDLE).wait_for()
-    page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')")
+    page.evaluate("window.busyAt = performance.now()")
+    page.wait_for_function(AT_REST, polling=30)
 
 
 def visit(page, url):
@@ -84,7 +88,7 @@ def choose(page, label, option):
     box.click()
     box.fill(option)
     page.get_by_role("option", name=option).first.click()
-    page.keyboard.press("Escape")
+    page.evaluate("document.activeElement.blur()")
     settle(page)
 
 
@@ -100,3 +104,17 @@ def photograph(page, path):
     page.wait_for_timeout(700)
     page.screenshot(path=path)
     page.set_viewport_size(size)
+
+
+def slider(page, label):
+    return page.get_by_role("slider", name=label).first
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+    settle(page)
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
