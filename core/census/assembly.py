@@ -107,7 +107,7 @@ def _label_from_values(
     label, *copies = choose_label(parts, free, given) or [""]
     if not label or options.label == NONE:
         return None
-    decided |= {name: ("label", f"Its name and values follow {label!r}.") for name in copies}
+    decided |= dict.fromkeys(copies, ("label", f"Its name and values follow {label!r}."))
     decided[label] = "label", f"The label, since {'you chose it' if given else 'its name says so'}."
     return label
 

@@ -109,7 +109,7 @@ def _dialect(rows: list[Row], separator: str, width: int) -> Dialect:
     numeric = [i for i in range(width) if 2 * sum(looks_numeric(c[i]) for c in later) >= len(later)]
     leading: list[Row] = []
     for row in rows:
-        if not (_is_above_data(row[1], numeric) or (not leading and _counts_up(row[1]))):
+        if not (_is_above_data(row[1], numeric) or (not leading and _counts_up(row[1], later))):
             break
         leading.append(row)
     names = [row for row in leading if 2 * _distinct(row[1]) >= min(width, 4)]
@@ -158,8 +158,10 @@ def _is_above_data(cells: list[str], numeric: list[int]) -> bool:
     return is_title or numbers == 0 or numbers < sum(_is_word(cells[i]) for i in numeric)
 
 
-def _counts_up(cells: list[str]) -> bool:
+def _counts_up(cells: list[str], later: list[list[str]]) -> bool:
     """pandas names the columns of an array 0, 1, 2 and so on."""
     digits = [cell for cell in cells if cell.isdecimal()]
     is_count = digits == [str(number) for number in range(len(digits))]
-    return is_count and len(digits) >= 3 and sum(map(looks_numeric, cells)) == len(digits)
+    named = [place for place, cell in enumerate(cells) if not cell.isdecimal()]
+    is_data = any(looks_numeric(cells[i]) or row[i] == cells[i] for i in named for row in later)
+    return is_count and len(digits) >= 3 and not is_data

@@ -175,7 +175,8 @@ class _Sieve:
         try:
             cells = next(reader)
         except csv.Error:
-            return text[:-1].split(separator), line + 1
+            # Its one complaint is a cell beyond its own limit, which is above ours.
+            return [text], line + 1
         spanned = [self._text(one) for one in range(line, line + reader.line_num)]
         # A stray quote must not swallow the rows that follow it.
         whole_rows = sum(one.count(separator) >= width - 1 for one in spanned)
@@ -183,7 +184,8 @@ class _Sieve:
         if len(cells) == width and is_closed and whole_rows < 2:
             return cells, line + reader.line_num
         cells = split_line(text[:-1], separator)
-        return cells if len(cells) == width else text[:-1].split(separator), line + 1
+        is_stray = len(cells) != width and text.count('"') % 2 == 1
+        return text[:-1].split(separator) if is_stray else cells, line + 1
 
     def _is_filler(self, cells: list[str]) -> bool:
         def plain(names: list[str] | tuple[str, ...]) -> list[str]:

@@ -74,6 +74,8 @@ def to_numbers(
 def _unusual(cells: pl.Series, decimal: Decimal, place: str) -> pl.Series:
     cells = cells.str.normalize("NFKC").str.to_lowercase().replace(_SPELLED)
     unclear = cells.filter(cells.str.contains(_EITHER))
+    if decimal == "unknown":
+        unclear = unclear.filter(unclear.str.contains(",", literal=True))
     if decimal in ("unknown", "mixed") and len(unclear):
         raise InputError(
             f"In {place}, {unclear.min()!r} could have a decimal mark or a thousands mark: "
@@ -81,6 +83,8 @@ def _unusual(cells: pl.Series, decimal: Decimal, place: str) -> pl.Series:
         )
     cell = pl.first()
     is_comma = cell.str.contains(_COMMA) & ~cell.str.contains(_ADDRESS) & (decimal != ".")
+    if decimal != ",":
+        is_comma &= ~cell.str.contains(_EITHER)
     is_point = cell.str.contains(_POINT) | cell.str.contains(r"inf|^[+-]?[0-9]+\.$")
     spelled = (
         pl.when(is_comma)

@@ -186,7 +186,7 @@ def _members(path: Path, name: str) -> list[tuple[str, int]]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if not member.filename.endswith("/")]
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError):
         raise InputError(f"{name} is not a whole zip archive: download it again.") from None
     for member in members:
         if re.search(r"^[/\\]|^\w:|(^|[/\\])\.\.([/\\]|$)", member.filename):

@@ -1,9 +1,11 @@
 """Any text source as blocks of whole UTF-8 lines, whatever its packing and encoding."""
 
 import codecs
+import errno
 import gzip
 import io
 import json
+import lzma
 import re
 import zipfile
 import zlib
@@ -19,6 +21,7 @@ from splitproof.core.datasets.sources import Source
 
 BLOCK_BYTES = 16 * 2**20
 LINES_IN_A_CELL = 200
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 _UNDECODED = re.compile("[\udc80-\udcff]+")
 
 
@@ -42,13 +45,10 @@ def open_bytes(source: Source) -> Iterator[Any]:
             if stream.peek(2)[:2] == b"\x1f\x8b":
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
             yield stream
-    except (
-        zipfile.BadZipFile,
-        gzip.BadGzipFile,
-        zlib.error,
-        EOFError,
-        NotImplementedError,
-    ) as error:
+    except (*_DAMAGE, OSError) as error:
+        # A seek before the start, or an error without a number, comes from the archive's bytes.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         raise InputError(f"{source.name} cannot be unpacked ({error}): fetch it again.") from None
 
 

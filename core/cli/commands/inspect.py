@@ -11,6 +11,7 @@ from rich.text import Text
 
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
 from splitproof.core.cli.reading import Reading, reads_data
+from splitproof.core.cli.settings import ConfigFile
 from splitproof.core.common.errors import listing
 from splitproof.core.common.parallel import cluster
 
@@ -22,7 +23,7 @@ LINES_SHOWN = 10
 
 @reads_data
 def command(
-    path: Annotated[Path, typer.Argument(help="A data file, or a folder of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Data files or a folder.")],
     *,
     reading: Reading,
     save_profile: Annotated[
@@ -31,6 +32,7 @@ def command(
     census: Annotated[
         bool, typer.Option(help="Also take the census, which previews and audits reuse.")
     ] = True,
+    config: ConfigFile = None,
     scheduler: Scheduler = None,
     as_json: JsonFlag = False,
     events: EventsFile = None,
@@ -40,7 +42,11 @@ def command(
     from splitproof.core.datasets import corrections
 
     with reporting(as_json, events) as output, cluster(scheduler):
-        inspection = inspect(path, census=census, progress=output.progress, **reading)
+        if config:
+            from splitproof.core.planning.config import configure
+
+            reading = configure(config, **reading).read.model_dump()
+        inspection = inspect(paths, census=census, progress=output.progress, **reading)
         shown = list(_summary(inspection))
         if save_profile:
             saved = corrections.save_profile(save_profile, inspection.card)

@@ -1,0 +1,115 @@
+import math
+from datetime import date, timedelta
+from decimal import Decimal
+
+import pandas as pd
+import polars as pl
+import pytest
+from input import put, read
+
+from splitproof.core import InputError
+
+
+def column_of(cells):
+    return [["n", "label"], *([cell, "ab"[row % 2]] for row, cell in enumerate(cells))]
+
+
+def test_infinities_gaps_and_huge_values_keep_their_rows(opened):
+    data = opened(column_of(["Infinity", "inf", "-inf", "NaN", "", "1e39", "2"]))
+    assert data.values["n"].fill_nan(None).to_list() == [
+        math.inf,
+        math.inf,
+        -math.inf,
+        None,
+        None,
+        1e39,
+        2,
+    ]
+    assert (data.column("n").kind, data.column("n").junk_cells) == ("number", 0)
+
+
+def test_a_few_junk_cells_are_counted_and_the_column_stays_numeric(opened):
+    data = opened(column_of([*range(400), "#DIV/0!", "about 5", "n/a", "0x10", " 7 "]))
+    assert data.cells("n")[400:] == [None, None, None, 16, 7]
+    assert (data.column("n").kind, data.column("n").junk_cells) == ("number", 2)
+
+
+@pytest.mark.parametrize("word_file", ["a.csv", "z.csv"])
+def test_words_late_in_any_file_make_the_column_text_with_its_spelling(tmp_path, word_file):
+    put(tmp_path / "m.csv", column_of(["01", "1.50"] * 100))
+    put(tmp_path / word_file, column_of(["01"] * 150 + ["GET"] * 50))
+    data = read(tmp_path)
+    assert dict(data.values["n"].value_counts().rows()) == {"01": 250, "1.50": 100, "GET": 50}
+
+
+def test_a_column_that_only_starts_with_words_is_numeric(opened):
+    data = opened(column_of(["1", "oops", "oops", "oops", *range(1000)]))
+    assert (data.column("n").kind, data.column("n").junk_cells) == ("number", 3)
+
+
+def test_nan_does_not_outvote_the_words_of_a_sparse_column(opened):
+    data = opened(column_of(["nan"] * 999 + ["GET"]))
+    assert data.values["n"].drop_nulls().to_list() == ["GET"]
+
+
+def test_a_decimal_in_the_last_of_eleven_files_and_a_header_alone(tmp_path):
+    for number in range(9):
+        put(tmp_path / f"{number:02}.csv", column_of(range(5)))
+    put(tmp_path / "09.csv", column_of([]))
+    put(tmp_path / "10.csv", column_of([0.5]))
+    data = read(tmp_path)
+    assert data.cells("n") == [0, 1, 2, 3, 4] * 9 + [0.5]
+    assert [source.rows for source in data.card.sources] == [5] * 9 + [0, 1]
+
+
+def test_a_class_whose_rows_all_lack_a_column_survives(tmp_path):
+    put(tmp_path / "a.csv", "n,m,k,label\n1,2,3,a\n4,5,6,a\n")
+    put(tmp_path / "b.csv", "n,m,k,label\n1,,3,b\n")
+    put(tmp_path / "c.csv", "n,m,label\n7,8,c\n")
+    data = read(tmp_path)
+    assert data.classes == {"a": 2, "b": 1, "c": 1}
+    assert data.card.names("feature") == ["n", "m"]
+    assert "c.csv" in data.column("k").reason
+
+
+def test_names_are_trimmed_and_kept_apart_as_typed(opened):
+    data = opened("a:b,x[0],a b,a_b,Len, Len,*,^a.*$, Label\n1,2,3,4,5,6,7,8,a\n")
+    names = ["a:b", "x[0]", "a b", "a_b", "Len", "Len.1", "(*)", "(^a.*$)"]
+    assert data.values.select(names).row(0) == (1, 2, 3, 4, 5, 6, 7, 8)
+    assert data.card.label == "Label"
+
+
+def test_every_parquet_type_becomes_a_number_or_text():
+    frame = pl.DataFrame(
+        {
+            "flag": [True, False],
+            "price": [Decimal("1.5"), None],
+            "wait": [timedelta(seconds=2), timedelta(milliseconds=500)],
+            "day": [date(1970, 1, 2), date(1970, 1, 3)],
+            "raw": [b"\xff", b"\xfe"],
+            "list": [[1], [2, 3]],
+            "nothing": [None, None],
+            "device": [2**62, 2**62 + 1],
+            "label": pl.Series(["a", "b"], dtype=pl.Categorical),
+        }
+    )
+    data = read(frame)
+    assert data.values["flag", "price", "wait"].rows() == [(1, 1.5, 2), (0, None, 0.5)]
+    assert data.tags["time"].to_list() == [86_400, 172_800]
+    assert data.devices == {str(2**62), str(2**62 + 1)}
+    assert set(data.values.dtypes) == {pl.Float64, pl.String}
+
+
+def test_pandas_frames_with_mixed_cells_and_a_named_index():
+    frame = pd.DataFrame({0: [1, "2", None], "label": ["a", 1, "a"], "device": ["x", "y", "z"]})
+    data = read(frame.set_index("device"))
+    assert data.cells("0") == [1, 2, None]
+    assert (data.classes, data.devices) == ({"a": 2, "1": 1}, {"x", "y", "z"})
+
+
+@pytest.mark.parametrize(
+    "source", [3, [], pl.DataFrame(), pl.DataFrame(schema={"label": pl.String})]
+)
+def test_what_is_not_data_gets_a_message(source):
+    with pytest.raises(InputError):
+        read(source)
