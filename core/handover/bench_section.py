@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from splitproof.core.charts import models as charts
 from splitproof.core.handover.document import Figure, Item, Section, Table
 from splitproof.core.models import tables
+from splitproof.core.models.metrics import CLOSED_SET, TITLES
 from splitproof.core.models.results import Bench
 from splitproof.core.models.zoo import title
 
 MOST_BENCHES, MOST_LABELS = 6, 40
+_OPEN_SET = [heading for name, heading in TITLES.items() if name not in CLOSED_SET]
 
 
 def bench_sections(benches: list[Bench]) -> Iterator[Section]:
@@ -37,10 +39,11 @@ def _items(bench: Bench, name: str) -> Iterator[Item]:
         f"Test macro-F1 beside the trivial baseline: {setting}.{resampled}",
         charts.leaderboard(bench),
     )
+    scores = tables.leaderboard_rows(bench)
     yield Table.from_rows(
         f"{name}-scores",
         f"Scores on known-class test rows: {setting}.{resampled}",
-        tables.leaderboard_rows(bench),
+        [{name: value for name, value in row.items() if name not in _OPEN_SET} for row in scores],
     )
     # The leaderboard is ranked on test, so its first model is shown but not called the best.
     model, result = next(iter(tables.first_seeds(bench).items()))
@@ -52,6 +55,14 @@ def _items(bench: Bench, name: str) -> Iterator[Item]:
         )
     optional = {
         "open-set": (
+            "Telling the zero-day holdouts from the known classes.",
+            [
+                {heading: row.get(heading) for heading in ("Model", *_OPEN_SET)}
+                for row in scores[:-1]
+                if _OPEN_SET[0] in row
+            ],
+        ),
+        "holdouts": (
             f"Zero-day holdouts under {title(model)}.",
             tables.holdout_rows(result, settings.unknown_score),
         ),

@@ -102,7 +102,7 @@ def cell(value: object) -> str:
     if isinstance(value, bool):
         return "Yes" if value else "No"
     if isinstance(value, float):
-        return f"{value:,.3f}"
+        return "<0.001" if 0 < value < 0.0005 else f"{value:,.3f}"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 

@@ -10,6 +10,7 @@ FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 _TEXT = {"labelColor": INK, "titleColor": INK, "labelFontSize": 11, "titleFontSize": 12}
 PAPER = {
     "font": FONT,
+    "aria": False,
     "background": "white",
     "view": {"stroke": None},
     "axis": {

@@ -32,13 +32,13 @@ def _items(result: ProbeResult) -> Iterator[Item]:
         )
     yield Table.of(
         "flags",
-        "The columns and classes behind the flags, at most six for each probe.",
+        "The columns and classes behind the flags, at most four for each probe.",
         {"Probe": "l", "Subject": "l", "Finding": "p"},
         (
             (finding.title, detail.subject, detail.note)
             for finding in result.findings
             if finding.status == "FLAG" and not finding.steps
-            for detail in finding.details[:6]
+            for detail in finding.details[:4]
         ),
     )
     if points := result["frontier"].frontier:

@@ -10,6 +10,7 @@ from splitproof.core.gates.catalog import GATES
 from splitproof.core.handover.document import BLANK, Callout, Figure, Item, Section, Table, share
 from splitproof.core.planning.baselines import COMPARED, Baseline
 
+CORRELATED = 16
 _SPLIT_COLUMNS = {"Train": "r", "Validation": "r", "Test": "r", "Quarantine": "r"}
 _SHORT_TITLES = {
     "simple_device": "By device",
@@ -57,7 +58,7 @@ def _gates(run: Run) -> Iterator[Item]:
         ),
     )
     if built := [gate.title for gate, result in results if result.by_construction]:
-        yield f"A governed split meets these by construction: {', '.join(built).lower()}."
+        yield f"A governed split meets these by construction: {', '.join(built)}."
     for gate, result in results:
         if result.status in ("FAIL", "NOT_CHECKED"):
             waiver = f" Waived, with the reason: {result.waiver}" if result.waiver else ""
@@ -79,7 +80,8 @@ def _baselines(baselines: tuple[Baseline, ...], rows: int) -> Table:
     sampled = min(baseline.feature_rows for baseline in baselines)
     return Table.of(
         "baselines",
-        "The usual splits through the same measures, as mean ± deviation over seeds."
+        "The usual splits through the same measures, as mean ± deviation over seeds. All but this "
+        "run are without quarantine or feature selection."
         + (f" FDSS and DFDI of the other splits use {sampled:,} rows." if sampled < rows else ""),
         {"Measure": "l"} | {_SHORT_TITLES.get(b.name, b.name.capitalize()): "r" for b in baselines},
         ((GATES[gate].title, *(spread(b, gate) for b in baselines)) for gate in COMPARED),
@@ -169,7 +171,12 @@ def _features(run: Run) -> Iterator[Item]:
     )
     if len(health.correlated) > 1:
         caption = "Correlation of the best numeric features on train."
-        yield Figure.of("correlation", caption, feature_charts.correlation(health))
+        best = {
+            "correlated": health.correlated[:CORRELATED],
+            "correlation": [line[:CORRELATED] for line in health.correlation[:CORRELATED]],
+        }
+        chart = feature_charts.correlation(health.model_copy(update=best))
+        yield Figure.of("correlation", caption, chart)
 
 
 def provenance(run: Run) -> Section:

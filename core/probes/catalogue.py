@@ -80,7 +80,7 @@ _PROBES = (
         twins,
         "Twins",
         "How many rows equal another row in every feature?",
-        "A split must keep twins on one side or remove them from test, as `audit` does.",
+        "A split must keep twins on one side or remove them from test, as an audit does.",
     ),
     Probe(
         label_conflict,

@@ -5,6 +5,8 @@ from itertools import product
 import numpy as np
 
 from splitproof.core.common.parallel import each
+from splitproof.core.features.measuring import KS_SPREAD
+from splitproof.core.measures.binning import QUANTILES
 from splitproof.core.probes.findings import FrontierPoint, MissingInputError, Outcome, flag_if
 from splitproof.core.probes.scoring import even_macro_f1, thinned, trials
 from splitproof.core.probes.subject import Subject
@@ -26,11 +28,12 @@ def frontier(subject: Subject) -> Outcome:
         raise MissingInputError(f"It needs two classes with {LEAST_ROWS} validation rows each.")
     validation = thinned(validation, y, ROWS, subject.seed)
     dfdi_guards = {guards.dfdi, *(DFDI_GUARDS if subject.has_devices else ())}
+    fair = max(guards.fdss, _drift_by_chance(*reference.protocol.measured_rows))
     kept = {
         (dfdi, fdss): reference.safe_features(
             guards.model_copy(update={"dfdi": dfdi, "fdss": fdss})
         )
-        for dfdi, fdss in product(sorted(dfdi_guards), sorted({guards.fdss, *FDSS_GUARDS}))
+        for dfdi, fdss in product(sorted(dfdi_guards), sorted({guards.fdss, fair, *FDSS_GUARDS}))
     }
 
     def score(names: tuple[str, ...]) -> float:
@@ -52,22 +55,37 @@ def frontier(subject: Subject) -> Outcome:
         for (dfdi, fdss), names in kept.items()
     )
     current = next(point for point in points if point.is_current)
+    # Features that a small validation set drops by chance are no sign of a leak.
+    allowing = next(point for point in points if (point.dfdi, point.fdss) == (guards.dfdi, fair))
     best = max(points, key=lambda point: point.score)
-    is_costly = best.score - current.score > max(TOLERATED, 2 / np.sqrt(len(validation)))
+    cost = best.score - max(current.score, allowing.score)
+    is_costly = cost > max(TOLERATED, 2 / np.sqrt(len(validation)))
+    sentences = [
+        f"The guards keep {current.features} of {len(subject.candidates)} features, for a "
+        f"validation macro-F1 of {current.score:.2f} over {len(np.unique(y[validation]))} classes."
+    ]
+    if allowing.score > current.score + TOLERATED:
+        sentences.append(
+            f"With so few rows chance alone drifts by up to {fair:g}: that guard would keep "
+            f"{allowing.features}, for {allowing.score:.2f}."
+        )
+    sentences.append(
+        f"Guards of dfdi={best.dfdi:g} and fdss={best.fdss:g} would keep {best.features}, for "
+        f"{best.score:.2f}."
+        if is_costly
+        else f"No guards tried reach more than {best.score:.2f}."
+    )
     return Outcome(
         status=flag_if(is_costly),
-        message=(
-            f"The guards keep {current.features} of {len(subject.candidates)} features, for a "
-            f"validation macro-F1 of {current.score:.2f} "
-            f"over {len(np.unique(y[validation]))} classes. "
-            + (
-                f"Guards of dfdi={best.dfdi:g} and fdss={best.fdss:g} would keep {best.features}, "
-                f"for {best.score:.2f}."
-                if is_costly
-                else f"No other guards tried reach more than {best.score:.2f}."
-            )
-        ),
-        value=best.score - current.score,
+        message=" ".join(sentences),
+        value=cost,
         rows=len(train) + len(validation),
         frontier=points,
     )
+
+
+def _drift_by_chance(train: int, validation: int) -> float:
+    """What equal distributions stay under: the KS bound, and twice the mean JS of their bins."""
+    variance = 1 / max(1, train) + 1 / max(1, validation)
+    drift = KS_SPREAD * np.sqrt(variance) + QUANTILES * variance / (4 * np.log(2))
+    return min(FDSS_GUARDS[-1], float(np.ceil(100 * drift)) / 100)

@@ -8,7 +8,9 @@ from splitproof.core.probes.subject import Subject
 
 QUERIES, QUERIES_PER_CLASS, NEIGHBOURS = 3000, 600, 8000
 LEAST_QUERIES = 30
-TOLERATED = 0.1
+TOLERATED, SIGMAS = 0.05, 4
+# Devices differ in how typical they are, so only this share of the usual distance counts as near.
+NEAR = 0.6
 
 
 def near_twins(subject: Subject) -> Outcome:
@@ -32,8 +34,8 @@ def near_twins(subject: Subject) -> Outcome:
         raise MissingInputError(
             f"It needs {LEAST_QUERIES} test rows of classes that two training devices share."
         )
-    excess, noise = _excess(np.hstack(list(distances.values())))
-    is_near = excess > max(TOLERATED, noise)
+    excess = _excess(np.hstack(list(distances.values())))
+    is_near = excess > TOLERATED
     by_class = {name: _excess(pair) for name, pair in distances.items()}
     return Outcome(
         status=flag_if(is_near),
@@ -41,14 +43,14 @@ def near_twins(subject: Subject) -> Outcome:
             f"Test rows lie closer to train than one training device does to the others: "
             f"{percent(excess)} more of them have a very near neighbour."
             if is_near
-            else "Test rows lie no closer to train than one training device does to the others."
+            else "Test rows have no more very near neighbours in train than training devices do."
         ),
         value=excess,
         rows=rows,
         details=tuple(
             Detail(subject=name, note=f"{percent(gap)} more of its test rows are very near.")
-            for name, (gap, chance) in by_class.items()
-            if gap > max(TOLERATED, chance)
+            for name, gap in by_class.items()
+            if gap > TOLERATED
         ),
     )
 
@@ -60,7 +62,7 @@ def _nearest(
     asked: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Distances to train: from the test rows, and from as many training rows to other devices."""
+    """Squared distances to train: from test rows, and from training rows to other devices."""
     controls = rng.choice(known, len(asked), replace=len(asked) > len(known))
     is_other = device[controls, None] != device[known]
     # More neighbours give nearer ones, so each test row gets as many as its control has.
@@ -75,10 +77,10 @@ def _nearest(
     return np.stack([least(asked, is_offered), least(controls, is_other)]).round(10)
 
 
-def _excess(distances: np.ndarray) -> tuple[float, float]:
-    """How much more of test than of the controls lies within some short distance, and the gap
-    that chance passes once in a thousand times (Smirnov's one-sided bound)."""
+def _excess(distances: np.ndarray) -> float:
+    """How much more of test than of the controls lies within a short distance, beyond chance."""
     test, control = np.sort(distances, axis=1)
-    radii = test[test <= np.median(control)]
-    gaps = test.searchsorted(radii, "right") - control.searchsorted(radii, "right")
-    return float(gaps.max(initial=0) / len(test)), float(np.sqrt(np.log(1000) / len(test)))
+    radii = test[test <= NEAR**2 * np.median(control)]
+    ours, theirs = test.searchsorted(radii, "right"), control.searchsorted(radii, "right")
+    gaps = ours - theirs
+    return float(gaps[gaps > SIGMAS * np.sqrt(ours + theirs)].max(initial=0) / len(test))

@@ -47,7 +47,8 @@ def subject_of(run: Run, seed: int = 0) -> Subject:
     sample = sample.filter(pl.col("class").is_in(known))
     times = pl.scan_parquet([part.tags for part in run.table.parts], glob=False).select("time")
     assignments = pl.scan_parquet(run.file(records.ASSIGNMENTS), glob=False)
-    kind = measured.split.kind
+    kind, rows = measured.split.kind, measured.split.rows
+    twins = measured.split.quarantine_reasons.get("validation_twin", 0)
     return Subject(
         card=card,
         protocol=Protocol(
@@ -55,6 +56,7 @@ def subject_of(run: Run, seed: int = 0) -> Subject:
             guards=run.config.guards,
             max_features=None if kind == GIVEN else run.config.max_features,
             measures=measured.features,
+            measured_rows=(rows.train, rows.validation + twins),
         ),
         retained=tuple(run.retained),
         tags=sample.tags,
@@ -63,6 +65,6 @@ def subject_of(run: Run, seed: int = 0) -> Subject:
         timeline=pl.concat([assignments, times], how="horizontal").filter(
             pl.col("class").is_in(known)
         ),
-        input_rows=measured.split.rows.total,
+        input_rows=rows.total,
         seed=seed,
     )

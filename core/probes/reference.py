@@ -1,6 +1,6 @@
 """The leak-free split that scores are compared with: the run's own, or one made on the sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -35,6 +35,8 @@ class Protocol:
     guards: Guards
     max_features: int | None
     measures: tuple[FeatureMeasures, ...]
+    measured_rows: tuple[int, int]
+    """The train and validation rows behind the measures."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,8 @@ class Reference:
     """Per sampled row, after twin quarantine."""
     is_by_device: bool
     """False where there are too few devices. The split is then a random one without its twins."""
-    measures: tuple[FeatureMeasures, ...]
-    max_features: int | None
+    protocol: Protocol
+    """With the measures of this split."""
 
     def rows(self, place: int) -> np.ndarray:
         return np.flatnonzero(self.place == place)
@@ -53,7 +55,7 @@ class Reference:
         return np.flatnonzero(before_quarantine(self.place) == split)
 
     def safe_features(self, guards: Guards) -> tuple[str, ...]:
-        chosen = select(self.measures, guards, self.max_features)
+        chosen = select(self.protocol.measures, guards, self.protocol.max_features)
         return tuple(choice.name for choice in chosen if choice.retained)
 
 
@@ -61,7 +63,7 @@ def reference_split(
     card: DatasetCard, protocol: Protocol, tags: pl.DataFrame, values: pl.DataFrame
 ) -> Reference:
     if protocol.kind == "device":
-        return Reference(places_of(tags), True, protocol.measures, protocol.max_features)
+        return Reference(places_of(tags), True, protocol)
     cells, cell = _cells(card, tags)
     is_present = np.bincount(cells.label, minlength=len(card.classes)) > 0
     roles, settings = ClassRoles(is_present, np.zeros_like(is_present)), SplitSettings()
@@ -71,7 +73,6 @@ def reference_split(
     else:
         place = random_split(cells.label[cell], settings.ratios, settings.seed)
     place = _without_twins(place, tags["twin"].to_numpy())
-    measures = protocol.measures
     if protocol.kind != "stratified":
         measures = measure_columns(
             lambda name: encode([values[name]], len(values)),
@@ -79,7 +80,9 @@ def reference_split(
             Layout.of(cells, cell, place, roles),
             evaluated=(),
         )
-    return Reference(place, is_by_device, measures, protocol.max_features)
+        train, validation = np.bincount(before_quarantine(place), minlength=2)[:2].tolist()
+        protocol = replace(protocol, measures=measures, measured_rows=(train, validation))
+    return Reference(place, is_by_device, protocol)
 
 
 def _cells(card: DatasetCard, tags: pl.DataFrame) -> tuple[Cells, np.ndarray]:

@@ -1,0 +1,18 @@
+from itertools import count
+
+import pytest
+from desk import sealed
+
+from splitproof.core.probes.catalogue import PROBES
+from splitproof.core.probes.probe import subject_of
+
+
+@pytest.fixture
+def ask(tmp_path):
+    """Seals a frame and runs one probe on it."""
+    numbers = count()
+
+    def run(code, frame, **options):
+        return PROBES[code](subject_of(sealed(frame, tmp_path / str(next(numbers)), **options)))
+
+    return run
