@@ -1,6 +1,7 @@
 """ROC and precision-recall curves of attack against benign, from the stored predictions."""
 
 from collections.abc import Mapping
+from typing import Any, Literal
 
 import altair as alt
 import numpy as np
@@ -42,24 +43,28 @@ def _lines(
     up: str,
     edge: float,
     trivial: list[tuple[float, float]],
-    shape: str,
+    shape: Literal["linear", "step-before"],
 ) -> alt.LayerChart:
     points = [
         {"model": name, "step": int(at), "x": round(float(x[at]), 6), "y": round(float(y[at]), 6)}
         for name, (x, y) in lines.items()
         for at in _evenly_along(x / edge, y)
     ]
-    axes = {
+    axes: dict[str, Any] = {
         "x": alt.X("x:Q", title=across, scale=alt.Scale(domain=[0, edge]), axis={"tickCount": 5}),
         "y": alt.Y("y:Q", title=up, scale=alt.Scale(domain=[0, 1]), axis={"tickCount": 5}),
     }
     legend = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=LABEL_WIDTH)
     scale = alt.Scale(scheme="tableau10" if len(lines) <= 10 else "tableau20")
-    drawn = alt.Chart(table(points), mark={"type": "line", "interpolate": shape}).encode(
-        order="step:Q",
-        color=alt.Color("model:N", sort=None, legend=legend, scale=scale),
-        tooltip=["model:N", alt.Tooltip("x:Q", title=across), alt.Tooltip("y:Q", title=up)],
-        **axes,
+    drawn = (
+        alt.Chart(table(points))
+        .mark_line(interpolate=shape)
+        .encode(
+            order="step:Q",
+            color=alt.Color("model:N", sort=None, legend=legend, scale=scale),
+            tooltip=["model:N", alt.Tooltip("x:Q", title=across), alt.Tooltip("y:Q", title=up)],
+            **axes,
+        )
     )
     chance = alt.Chart(table({"x": x, "y": y} for x, y in trivial)).encode(**axes)
     layers = [chance.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1), drawn]

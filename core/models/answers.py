@@ -1,6 +1,7 @@
 """A model's answers on some rows, whether it was trained here or elsewhere."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -45,7 +46,7 @@ class Answers:
                 pl.lit(None, pl.Float64).alias(name) if values is None else pl.Series(name, values)
             )
 
-        shares = [] if self.probabilities is None else self.probabilities.T
+        shares: Any = () if self.probabilities is None else self.probabilities.T
         return material.test.tags.select(
             *KEPT_TAGS,
             pl.Series("predicted", material.labels).gather(self.predicted),

@@ -15,7 +15,7 @@ from splitproof.core.models import zoo
 from splitproof.core.models.intervals import MIN_GROUPS
 from splitproof.core.models.lab import Lab
 from splitproof.core.models.material import gather
-from splitproof.core.models.metrics import trivial_metrics
+from splitproof.core.models.metrics import Ranking, trivial_metrics
 from splitproof.core.models.open_set import open_set_metrics
 from splitproof.core.models.outside import read_sheet
 from splitproof.core.models.results import BENCH_FILE, Bench
@@ -71,7 +71,8 @@ def bench(
         by_family = tuple(rotator.families()) if settings.leave_family_out else ()
     progress("Storing the results", 0, 1)
     standings, comparisons = rank(lab.scored, lab.groups)
-    known = material.test.y[~material.test.flag("holdout")]
+    is_holdout = material.test.flag("holdout")
+    known = material.test.y[~is_holdout]
     answer = int(np.bincount(material.train.y, minlength=1).argmax())
     baseline = trivial_metrics(known, len(material.labels), answer, material.is_binary)
     result = Bench(
@@ -94,7 +95,8 @@ def bench(
             "twins": len(material.twins),
         },
         notes=(*material.notes, *_interval_notes(lab), *rotator.notes),
-        baseline=baseline | open_set_metrics(None),
+        baseline=baseline
+        | open_set_metrics(Ranking(is_holdout, np.zeros(len(is_holdout))).curve()),
         baseline_answer=material.labels[answer],
         results=tuple(one.result for one in lab.scored),
         standings=standings,

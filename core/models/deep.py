@@ -1,8 +1,10 @@
 """Trains the deep models with the paper's settings."""
 
 import time
+from importlib import import_module
 from importlib.util import find_spec
 from threading import Lock
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -19,14 +21,17 @@ PREDICTION_BATCH = 512
 _one_at_a_time = Lock()
 
 
-def network(parts: frozenset[str], lesson: Lesson) -> Fitted:
+def networks() -> ModuleType:
     if not (find_spec("keras") and find_spec("jax")):
         raise InputError(
             "The deep models need Keras and JAX: run `pip install '.[deep]'` in the "
             "Splitproof folder."
         )
-    from splitproof.core.models.networks import build, keras
+    return import_module("splitproof.core.models.networks")
 
+
+def network(parts: frozenset[str], lesson: Lesson) -> Fitted:
+    build, keras = networks().build, networks().keras
     with _one_at_a_time:
         keras.utils.set_random_seed(lesson.seed)
         model, attention = build(lesson.x.shape[1], lesson.classes, parts)

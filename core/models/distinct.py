@@ -11,7 +11,11 @@ def distinct_rows(x: np.ndarray, y: np.ndarray | None = None) -> tuple[np.ndarra
     columns = x if y is None else np.column_stack([x, y.astype(x.dtype)])
     packed = np.ascontiguousarray(columns)
     rows = packed.view(f"S{packed.itemsize * packed.shape[1]}").ravel()
-    frame = pl.DataFrame({"row": pl.Series(rows, dtype=pl.Binary)}).with_row_index()
+    return distinct_values(pl.Series(rows, dtype=pl.Binary))
+
+
+def distinct_values(values: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    frame = pl.DataFrame({"row": values}).with_row_index()
     origin = frame.select(pl.col("index").first().over("row")).to_series().to_numpy()
     is_first = origin == np.arange(len(origin))
     return np.flatnonzero(is_first), (is_first.cumsum() - 1)[origin]

@@ -44,6 +44,10 @@ def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
     read = {name: run.rows(name, columns, settings.limit(name), settings.seed) for name in SHARES}
     cut = [f"{len(r):,} of {r.total:,} {name}" for name, r in read.items() if len(r) < r.total]
     notes = [f"A stratified sample that keeps rare classes: {listing(cut)} rows."] if cut else []
+    if dropped := len(set(columns) - set(run.retained)):
+        notes.append(
+            f"The verdict does not cover {dropped} of these features: the run dropped them."
+        )
     rows = {name: Examples(part.tags, part.values) for name, part in read.items()}
     lines = pl.scan_parquet(run.file(ASSIGNMENTS), glob=False)
     seen = (
@@ -163,8 +167,8 @@ def _labels(
 
 
 def _check(train: Examples, test: Examples, settings: BenchSettings, trains: bool) -> list[str]:
-    learned = set(train.tags["truth"])
-    tested = set(test.tags.filter(~pl.col("holdout"))["truth"])
+    learned = set(train.tags["truth"].unique())
+    tested = set(test.tags.filter(~pl.col("holdout"))["truth"].unique())
     if len(learned) < 2 and trains:
         other = "choose --task class, " if train.tags["class"].n_unique() > 1 else ""
         raise InputError(

@@ -126,7 +126,7 @@ class Stored(Record):
     format_version: int = FORMAT_VERSION
     id: str
     created: str
-    path: Path = Field(Path(), exclude=True)
+    path: Path = Field(default=Path(), exclude=True)
     """Where it was opened from. Never stored."""
 
 
@@ -157,10 +157,10 @@ class Bench(Stored):
 
     def summary(self) -> dict[str, Any]:
         """What `bench --json` prints: the stored record, with paths that open from anywhere."""
-        summary = self.model_dump(mode="json") | {"path": str(self.path)}
+        summary = self.model_dump(mode="json")
         for result in summary["results"]:
             result["predictions"] = str(self.predictions_file(result["predictions"]))
-        return summary
+        return summary | {"path": str(self.path)}
 
     def predictions_file(self, name: str) -> Path:
         return inside(self.path, name)

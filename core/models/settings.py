@@ -9,13 +9,12 @@ from splitproof.core.common.record import Record
 Task = Literal["binary", "family", "class", "policy", "device"]
 UnknownScore = Literal["probability", "entropy", "distance"]
 SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}
-SAMPLE_HELP = "Rows to use at most, shared 70/15/15 among the splits. 0 uses every row."
 
 
 class TrainingSettings(Record):
-    seed: int = Field(0, ge=0, lt=2**30)
-    sample: int = Field(200_000, ge=0)
-    epochs: int = Field(50, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**30)
+    sample: int = Field(default=200_000, ge=0)
+    epochs: int = Field(default=50, ge=1)
     balanced: bool = False
 
     def limit(self, split: str) -> int | None:
@@ -26,7 +25,7 @@ class TrainingSettings(Record):
 class BenchSettings(TrainingSettings):
     task: Task = "binary"
     features: Literal["retained", "all"] = "retained"
-    seeds: int = Field(1, ge=1, le=100)
+    seeds: int = Field(default=1, ge=1, le=100)
     tune: bool = False
     unknown_score: UnknownScore = "probability"
     rotate: bool = False

@@ -98,6 +98,7 @@ def _attempt(reporter: _Reporter, task: tuple[int, Trial]) -> Outcome | Failure:
 
 
 def _carry_out(trial: Trial, lesson: Lesson) -> Outcome:
+    zoo.load_libraries(trial.model)
     start = time.perf_counter()
     fitted = zoo.fit(trial.model, lesson, trial.classes)
     marks, replies = [time.perf_counter()], []

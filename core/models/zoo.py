@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import import_module
 from typing import Any, Literal
 
 import numpy as np
@@ -88,11 +89,20 @@ def as_inputs(x: np.ndarray) -> np.ndarray:
     return np.clip(x, -LARGEST_INPUT, LARGEST_INPUT).astype(np.float32, copy=False)
 
 
-def fit(model: Model | str, lesson: Lesson, classes: int | None = None) -> Fitted:
-    """Fits a model whose answers have a column for each code below `classes`, seen or not."""
+def load_libraries(model: Model) -> None:
+    """Apart from the fit, so that the first model's training time holds no import."""
     # Boosting threads that spin while they wait are many times slower on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    if model.kind == "deep":
+        deep.networks()
+    else:
+        import_module(model.name if model.name in ("xgboost", "lightgbm") else "sklearn.ensemble")
+
+
+def fit(model: Model | str, lesson: Lesson, classes: int | None = None) -> Fitted:
+    """Fits a model whose answers have a column for each code below `classes`, seen or not."""
     model = MODELS[model] if isinstance(model, str) else model
+    load_libraries(model)
     seen, y = np.unique(lesson.y, return_inverse=True)
     width = classes or lesson.classes
     validation = lesson.validation

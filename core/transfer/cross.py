@@ -5,6 +5,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 
 from splitproof.core.census.census import load_census
@@ -13,6 +14,7 @@ from splitproof.core.common.parallel import cluster
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.workspace import workspace
 from splitproof.core.evidence.folder import require_free
+from splitproof.core.models.metrics import BINARY_LABELS
 from splitproof.core.models.storing import now, require_some, store, with_id
 from splitproof.core.transfer.captures import captures_of
 from splitproof.core.transfer.choices import named, read_options, settle
@@ -23,6 +25,8 @@ from splitproof.core.transfer.matrix import Matrix
 from splitproof.core.transfer.results import ALL_OTHERS, CROSS_FILE, Cross, Dataset
 from splitproof.core.transfer.settings import CrossSettings
 from splitproof.core.transfer.sharing import choose_features
+
+FEW_ROWS = 30
 
 
 def cross(
@@ -133,8 +137,12 @@ def _limits(domains: Sequence[Domain], protocol: str) -> Iterator[str]:
     for domain in domains:
         if not domain.can_teach:
             yield f"{domain.name} is no source ({protocol}): its training rows hold one class."
-        if domain.test.tags["code"].n_unique() < 2:
-            yield f"{domain.name} gets recall only ({protocol}): its test rows lack a class."
+        sides = np.bincount(domain.test.y, minlength=2)
+        fewest, side = sides.min(), BINARY_LABELS[sides.argmin()]
+        if not fewest:
+            yield f"{domain.name} gets recall only ({protocol}): it has no {side} test row."
+        elif fewest < FEW_ROWS:
+            yield f"{domain.name} has only {fewest} {side} test rows ({protocol}): expect noise."
 
 
 def _described(name: str, drawn: Drawn, concepts: ConceptMap, settings: CrossSettings) -> Dataset:

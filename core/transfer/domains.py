@@ -11,6 +11,7 @@ from splitproof.core.census.columns import read_part
 from splitproof.core.census.index import NO_DEVICE
 from splitproof.core.census.signatures import sign
 from splitproof.core.census.survey import Census, part_spans, read_tag
+from splitproof.core.models.distinct import distinct_values
 from splitproof.core.models.examples import Examples
 from splitproof.core.splits.assignment import assign_rows, require_known_rows
 from splitproof.core.splits.holdouts import ClassRoles
@@ -37,6 +38,12 @@ class Domain:
         """Without the rows drawn for a rare label, so that no label has a say."""
         is_uniform = self.train.flag("uniform")
         return Shape(numbers(self.train.values)[is_uniform if is_uniform.any() else slice(None)])
+
+    @cached_property
+    def distinct_test(self) -> tuple[Examples, np.ndarray]:
+        """The distinct test rows, and each test row's place among them."""
+        first, place = distinct_values(self.test.values.to_struct())
+        return Examples(self.test.tags[first], self.test.values[first]), place
 
     @property
     def can_teach(self) -> bool:

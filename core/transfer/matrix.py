@@ -66,7 +66,10 @@ class Matrix:
             for method in ("none", *METHODS)
             if method == "none" or (self.settings.adapt and target is not source and target.train)
         ]
-        questions = tuple(Question.of(arrays.inputs(adapted(source, *one))) for one in asked)
+        questions = tuple(
+            Question(arrays.inputs(adapted(source, target, method)), target.distinct_test[1])
+            for target, method in asked
+        )
         trials = [Trial(model, arrays.lesson(self.settings), 2, questions) for model in self.models]
         outcomes = run_trials(trials, f"Training on {source.name} ({protocol})", self.progress)
         trained = source.train.tags["signature"].unique().implode()
@@ -117,13 +120,14 @@ class Matrix:
 
 
 def adapted(source: Domain, target: Domain, method: str) -> Examples:
-    """The target's test rows, moved by what the two training splits look like."""
+    """The target's distinct test rows, moved by what the two training splits look like."""
+    rows = target.distinct_test[0]
     if method == "none":
-        return target.test
-    values = target.test.values
+        return rows
+    values = rows.values
     moved = iter(METHODS[method](source.shape, target.shape)(numbers(values)).T)
     columns = [c if c.dtype == pl.String else pl.Series(c.name, next(moved)) for c in values]
-    return Examples(target.test.tags, pl.DataFrame(columns))
+    return Examples(rows.tags, pl.DataFrame(columns))
 
 
 def _scores(reply: Reply, truth: np.ndarray) -> Metrics:

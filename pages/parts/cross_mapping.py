@@ -15,6 +15,7 @@ from splitproof.core.transfer.formulas import SYNTAX
 from splitproof.core.transfer.settings import DatasetSettings
 from splitproof.pages.parts.access import require_owner
 from splitproof.pages.parts.job_panel import job_button
+from splitproof.pages.parts.model_training import Words
 from splitproof.pages.parts.text import plain, words
 
 
@@ -36,7 +37,7 @@ def editor(datasets: dict[str, Path]) -> None:
         for name, label, column in (("label", "Label", second), ("benign", "Benign class", third))
     }
     reading = {name: value for name, value in reading.items() if value}
-    command = ["inspect", path, *(f"--{name}={value}" for name, value in reading.items())]
+    command: Words = ["inspect", path, *(f"--{name}={value}" for name, value in reading.items())]
     job = job_button("Read its columns", f"columns:{fingerprint(str(path), reading)}", command)
     if job is None or job.state != "done":
         return

@@ -23,7 +23,13 @@ def present(cross: Cross) -> None:
         st.info(f"Synthetic data: {plain(', '.join(synthetic))}.", icon=":material/science:")
     st.markdown(f"**Features:** {plain(', '.join(map(tables.marked, cross.features[:30])))}")
     caveats(cross.notes, cross.failures)
-    views = {"Matrix": _matrix, "Why it fails": _why, "What helps": _helps, "Mapping": _mapping}
+    views = {
+        "Matrix": _matrix,
+        "Why it fails": _why,
+        "What helps": _helps,
+        "Mapping": _mapping,
+        "Export": _export,
+    }
     lazy_tabs("cross-tab", {name: partial(view, cross) for name, view in views.items()})
 
 
@@ -136,3 +142,9 @@ def _mapping(cross: Cross) -> None:
         show.table(rows, height="content")
     else:
         st.caption("These datasets have no concepts, so the columns of their schema are used.")
+
+
+def _export(cross: Cross) -> None:
+    from splitproof.pages.parts.handover import handover_panel
+
+    handover_panel(cross)

@@ -58,7 +58,7 @@ def operating(bench: Bench) -> None:
     threshold = st.slider("Alert above this score", 0.0, 1.0, start, 0.001, "%.3f", key=key)
     if suggested is not None:
         st.caption(
-            f"Validation suggests {suggested:.3f}. A threshold chosen by looking at these test "
+            f"Validation suggests {suggested:.4g}. A threshold chosen by looking at these test "
             "rows flatters the score."
         )
     point = operating_point(found[model], threshold, prevalence, volume)

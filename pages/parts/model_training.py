@@ -76,7 +76,8 @@ def _task_words(run: Run) -> Words:
     seeds = third.number_input("Seeds", 1, 100, 1)
     if has_too_few:
         st.caption("This run retained too little to learn from, so all features are suggested.")
-    return ["--task", task, "--features", features, *(["--seeds", seeds] if seeds > 1 else [])]
+    repeats: Words = ["--seeds", seeds] if seeds > 1 else []
+    return ["--task", task, "--features", features, *repeats]
 
 
 def _own_predictions() -> Words:

@@ -31,7 +31,7 @@ def cell(made, train, test, adaptation="none", protocol="governed"):
 
 
 class Spy(LogisticRegression):
-    fitted = []  # noqa: RUF012
+    fitted = []
 
     def fit(self, x, y):
         Spy.fitted.append(super().fit(x, y).coef_.tolist())
