@@ -90,9 +90,8 @@ def slider_ms(bench, sealed):
     from dashboard import serving, settle, visit
     from playwright.sync_api import sync_playwright
 
-    cells = (
-        "[...document.querySelectorAll('text[aria-label*=Truth]')].map(t => t.textContent).join()"
-    )
+    texts = "document.querySelectorAll('text[aria-label*=Truth]')"
+    cells = f"[...{texts}].map(t => t.textContent).join()"
     with serving(sealed.path.parent, bench.fresh("home")) as server, sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         visit(page, server.url("models"))
