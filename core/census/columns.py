@@ -1,11 +1,13 @@
-"""Whole columns as float64 arrays, one at a time. Text is coded by rank, and missing is NaN."""
+"""Columns as float64 arrays. Text is coded by position in its categories, and missing is NaN."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from splitproof.core.census.table import Part, Table
 
@@ -14,37 +16,68 @@ from splitproof.core.census.table import Part, Table
 class Encoded:
     values: np.ndarray
     categories: pl.Series | None = None
-    """For text, the ascending categories that `values` number from 0."""
+
+    @classmethod
+    def of(cls, column: pl.Series) -> "Encoded":
+        if column.dtype != pl.String:
+            return cls(column.cast(pl.Float64).to_numpy())
+        categories = column.drop_nulls().unique().sort()
+        codes = column.cast(pl.Enum(categories)).to_physical()
+        return cls(codes.cast(pl.Float64).to_numpy(), categories)
+
+    @classmethod
+    def of_arrow(cls, column: pa.ChunkedArray) -> "Encoded":
+        """Text must have been read as a dictionary, which spares building every string."""
+        array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        if not pa.types.is_dictionary(array.type):
+            return cls(pl.Series(array).to_numpy())
+        return cls(
+            pl.Series(array.indices).cast(pl.Float64).to_numpy(), pl.Series(array.dictionary)
+        )
+
+    def look_up(self, table: np.ndarray) -> np.ndarray:
+        """For text: each row's entry in a table that has one per category, then one for missing."""
+        return table[np.fmin(self.values, len(table) - 1).astype(np.intp)]
 
 
-def encode(pieces: Iterable[pl.Series], rows: int) -> Encoded:
-    """Joins consecutive pieces of one column, holding only one piece at a time."""
-    values = np.empty(rows)
-    vocabularies: list[tuple[slice, pl.Series]] = []
-    start = 0
-    for piece in pieces:
-        span = slice(start, start := start + len(piece))
-        if piece.dtype == pl.String:
-            vocabulary = piece.drop_nulls().unique().sort()
-            vocabularies.append((span, vocabulary))
-            piece = piece.cast(pl.Enum(vocabulary)).to_physical()
-        values[span] = piece.cast(pl.Float64).to_numpy()
+def unify(values: np.ndarray, vocabularies: Sequence[tuple[slice, pl.Series]]) -> Encoded:
+    """Recodes, in place, stretches that each had their own categories to one ascending list."""
     if not vocabularies:
         return Encoded(values)
     categories = pl.concat([vocabulary for _, vocabulary in vocabularies]).unique().sort()
     for span, vocabulary in vocabularies:
-        if len(vocabulary) < len(categories):
-            codes = np.append(categories.search_sorted(vocabulary).to_numpy(), np.nan)
-            values[span] = codes[np.fmin(values[span], len(vocabulary)).astype(np.intp)]
+        codes = np.append(categories.search_sorted(vocabulary).to_numpy(), np.nan)
+        values[span] = Encoded(values[span]).look_up(codes)
     return Encoded(values, categories)
+
+
+def join(pieces: Iterable[Encoded], rows: int) -> Encoded:
+    """Consecutive pieces as one column, holding only one piece at a time."""
+    values, vocabularies, start = np.empty(rows), [], 0
+    for piece in pieces:
+        span = slice(start, start := start + len(piece.values))
+        values[span] = piece.values
+        if piece.categories is not None:
+            vocabularies.append((span, piece.categories))
+    return unify(values, vocabularies)
+
+
+def encode(pieces: Iterable[pl.Series], rows: int) -> Encoded:
+    return join(map(Encoded.of, pieces), rows)
+
+
+def read_encoded(
+    path: Any, names: Sequence[str], footer: pq.FileMetaData | None = None
+) -> Iterator[Encoded]:
+    # pyarrow takes names literally, where polars would read `^a.*$` or `*` as a pattern.
+    with pq.ParquetFile(path, metadata=footer, read_dictionary=names, pre_buffer=False) as file:
+        for name in names:
+            yield Encoded.of_arrow(file.read([name], use_threads=False).column(0))
 
 
 def read_part(part: Part, names: Iterable[str]) -> pl.DataFrame:
     """Some columns of one part, in the order asked for."""
-    import pyarrow.parquet as pq
-
-    # pyarrow takes names literally, where polars would read `^a.*$` or `*` as a pattern.
-    with pq.ParquetFile(part.values) as file:
+    with pq.ParquetFile(part.values, pre_buffer=False) as file:
         return cast(pl.DataFrame, pl.from_arrow(file.read(list(names), use_threads=False)))
 
 
@@ -52,17 +85,9 @@ class ColumnReader:
     """Reads one column across all parts, parsing each part's footer only once."""
 
     def __init__(self, table: Table) -> None:
-        import pyarrow.parquet as pq
-
         self._parts = [(part.values, pq.read_metadata(part.values)) for part in table.parts]
         self._rows = sum(part.rows for part in table.parts)
 
     def __call__(self, name: str) -> Encoded:
-        import pyarrow.parquet as pq
-
-        def pieces() -> Iterable[pl.Series]:
-            for path, footer in self._parts:
-                with pq.ParquetFile(path, metadata=footer) as file:
-                    yield pl.Series(file.read([name], use_threads=False).column(name))
-
-        return encode(pieces(), self._rows)
+        pieces = (p for path, footer in self._parts for p in read_encoded(path, [name], footer))
+        return join(pieces, self._rows)

@@ -1,8 +1,12 @@
 """Row signatures: XXH3-128 of the candidate columns. docs/gates.md gives the encoding."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
+
+from splitproof.core.census.columns import Encoded
 
 DECIMALS = 6
 # From here up a float64 has no digit past the sixth decimal, and rounding could only hurt.
@@ -11,37 +15,42 @@ MISSING = np.uint64(0x7FF8_0000_0000_0000)
 CELLS_PER_BLOCK = 1 << 17
 
 
-def cell_words(column: pl.Series) -> np.ndarray:
-    """Each cell as the 64 bits that stand for it in a signature."""
-    if column.dtype == pl.String:
-        texts = column.drop_nulls().unique()
-        words = pl.Series([xxh3_64_intdigest(text.encode()) for text in texts], dtype=pl.UInt64)
-        coded = column.replace_strict(texts, words, default=None, return_dtype=pl.UInt64)
-        return coded.fill_null(int(MISSING)).to_numpy()
-    values = column.to_numpy()
+def number_words(values: np.ndarray) -> np.ndarray:
+    """Each number as the 64 bits that stand for it in a signature."""
     with np.errstate(over="ignore", invalid="ignore"):
         rounded = np.round(values, DECIMALS)
-    if np.fmax.reduce(values, initial=0) >= HUGE or np.fmin.reduce(values, initial=0) <= -HUGE:
+    if np.fmax.reduce(np.abs(values), axis=None, initial=0) >= HUGE:
         np.copyto(rounded, values, where=np.abs(values) >= HUGE)
     rounded += 0.0  # Turns -0.0 into 0.0.
     bits = rounded.view(np.uint64)
-    if (is_missing := np.isnan(rounded)).any():
-        np.putmask(bits, is_missing, MISSING)
+    is_odd = np.isnan(rounded) & (bits != MISSING)
+    if is_odd.any():
+        bits[is_odd] = MISSING
     return bits
 
 
-def sign(frame: pl.DataFrame, rows: int) -> np.ndarray:
-    """Every row's signature over the frame's columns, as (rows, 2) high and low words."""
-    names = sorted(frame.columns)
-    words = np.zeros((max(1, len(names)), rows), "<u8")
-    for position, name in enumerate(names):
-        words[position] = cell_words(frame.get_column(name))
-    step = max(1, CELLS_PER_BLOCK // len(words))
+def cell_words(column: Encoded) -> np.ndarray:
+    if column.categories is None:
+        return number_words(column.values)
+    words = [xxh3_64_intdigest(text.encode()) for text in column.categories]
+    return column.look_up(np.array([*words, MISSING], np.uint64))
+
+
+def sign(columns: Mapping[str, Encoded] | pl.DataFrame, rows: int) -> np.ndarray:
+    """Every row's signature over these columns, as (rows, 2) high and low words."""
+    if isinstance(columns, pl.DataFrame):
+        columns = {column.name: Encoded.of(column) for column in columns.get_columns()}
+    ordered = [columns[name] for name in sorted(columns)] or [Encoded(np.zeros(rows))]
+    texts = {n: cell_words(c) for n, c in enumerate(ordered) if c.categories is not None}
+    step = max(1_024, CELLS_PER_BLOCK // len(ordered))
     digests = []
     for start in range(0, rows, step):
-        block = np.ascontiguousarray(words[:, start : start + step].T)
-        encoded_rows = block.view(f"V{block.shape[1] * 8}").ravel().tolist()
-        digests.append(b"".join(map(xxh3_128_digest, encoded_rows)))
+        span = slice(start, start + step)
+        words = number_words(np.array([column.values[span] for column in ordered]))
+        for position, text_words in texts.items():
+            words[position] = text_words[span]
+        by_row = np.ascontiguousarray(words.T, "<u8").view(f"V{8 * len(ordered)}")
+        digests.append(b"".join(map(xxh3_128_digest, by_row.ravel().tolist())))
     return np.frombuffer(b"".join(digests), ">u8").reshape(rows, 2).astype(np.uint64)
 
 

@@ -1,17 +1,18 @@
 """The one pass over every row: signatures, twins, counts and the sample."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import encode, read_part
+from splitproof.core.census.columns import Encoded, join, read_encoded, unify
 from splitproof.core.census.index import Cells, RowIndex, number_cells
 from splitproof.core.census.sample import Sample, choose_rows, sampled_names
-from splitproof.core.census.signatures import sign
+from splitproof.core.census.signatures import cell_words, sign
 from splitproof.core.census.table import Part, Table
 from splitproof.core.census.twins import ALONE, TwinCounts, count_twins, find_twins
 from splitproof.core.common.parallel import each, stream
@@ -48,9 +49,17 @@ def within(rows: np.ndarray, span: slice) -> np.ndarray:
 
 def read_tag(table: Table, name: Literal["time", "source_file"]) -> np.ndarray:
     """Every row's time, or the rank of its file's name."""
-    pieces = (pl.read_parquet(p.tags, columns=[str(name)], glob=False)[name] for p in table.parts)
-    kind = pl.Float64 if name == "time" else pl.String
-    return encode((piece.cast(kind) for piece in pieces), sum(p.rows for p in table.parts)).values
+    pieces = (piece for part in table.parts for piece in read_encoded(part.tags, [name]))
+    return join(pieces, sum(part.rows for part in table.parts)).values
+
+
+@dataclass(frozen=True)
+class _PartSurvey:
+    signatures: np.ndarray
+    sampled: list[Encoded]
+    """The sample's rows of each sampled column, then of the time and of the file."""
+    lone_values: dict[str, int]
+    """The candidates that have one value throughout the part, with that value's word."""
 
 
 def survey(table: Table, progress: Progress = silent) -> Census:
@@ -58,57 +67,57 @@ def survey(table: Table, progress: Progress = silent) -> Census:
     rows, names = spans[-1][1].stop, sampled_names(card)
     chosen = choose_rows(rows, len(names))
     high, low = np.empty(rows, np.uint64), np.empty(rows, np.uint64)
-    digest = hashlib.sha256()
-    pieces, lone_values = [], []
+    sampled = np.empty((len(names) + 2, len(chosen)))
+    vocabularies: list[list[tuple[slice, pl.Series]]] = [[] for _ in sampled]
+    digest, lone_values = hashlib.sha256(), []
     work = partial(_survey_part, card.names("feature"), names)
     tasks = [(part, within(chosen, span)) for part, span in spans]
     outcomes = stream(work, tasks, "Signing rows", progress, portable=True)
-    for (signatures, sampled, tags, lone), (_, span) in zip(outcomes, spans, strict=True):
-        high[span], low[span] = signatures.T
-        digest.update(signatures.astype("<u8", copy=False).data)
-        pieces.append((sampled, tags))
-        lone_values.append(lone)
+    for outcome, (_, span) in zip(outcomes, spans, strict=True):
+        high[span], low[span] = outcome.signatures.T
+        digest.update(outcome.signatures.astype("<u8", copy=False).data)
+        lone_values.append(outcome.lone_values.items())
+        in_sample = slice(*chosen.searchsorted([span.start, span.stop]))
+        for line, piece in enumerate(outcome.sampled):
+            sampled[line, in_sample] = piece.values
+            if piece.categories is not None:
+                vocabularies[line].append((in_sample, piece.categories))
+    each(lambda line: unify(sampled[line], vocabularies[line]), range(len(sampled)))
 
     progress("Finding twins", 0, 1)
     twin = find_twins(high, low)
     del low
     cell_counts, cell = number_cells(table)
     twins, group_of_twin = count_twins(twin, cell)
-
-    values = np.empty((len(names), len(chosen)))
-
-    def fill(line: int) -> None:
-        column = (frame.get_column(names[line]) for frame, _ in pieces)
-        values[line] = encode(column, len(chosen)).values
-
-    each(fill, range(len(names)))
-    tags = pl.concat([tags for _, tags in pieces])
-    sample = Sample(
-        rows=chosen,
-        group=np.append(group_of_twin, ALONE)[twin[chosen]],
-        time=encode([tags["time"]], len(chosen)).values,
-        file=encode([tags["source_file"]], len(chosen)).values,
-        values=values,
+    group = np.append(group_of_twin, ALONE)[twin[chosen]]
+    return Census(
+        table=table,
+        cells=Cells.of(cell_counts, table),
+        index=RowIndex(cell, twin, high),
+        twins=twins,
+        sample=Sample(chosen, group, time=sampled[-2], file=sampled[-1], values=sampled[:-2]),
+        constant=tuple(sorted(name for name, _ in set(lone_values[0]).intersection(*lone_values))),
+        signatures_sha256=digest.hexdigest(),
     )
-    constant = tuple(
-        name
-        for name, value in lone_values[0].items()
-        if all(name in lone and lone[name] == value for lone in lone_values)
-    )
-    cells, index = Cells.of(cell_counts, table), RowIndex(cell, twin, high)
-    return Census(table, cells, index, twins, sample, constant, digest.hexdigest())
 
 
 def _survey_part(
     candidates: list[str], names: list[str], task: tuple[Part, np.ndarray]
-) -> tuple[np.ndarray, pl.DataFrame, pl.DataFrame, dict[str, object]]:
+) -> _PartSurvey:
     part, chosen = task
-    frame = read_part(part, names)
-    tags = pl.read_parquet(part.tags, columns=["time", "source_file"], glob=False)
-    columns = [frame.get_column(name) for name in candidates]
-    lone: dict[str, object] = {
-        c.name: c.min() for c in columns if c.head(500).n_unique() == 1 == c.n_unique()
-    }
-    sampled = frame if len(chosen) == part.rows or not names else frame[chosen]
-    tags = tags[chosen].cast({"time": pl.Float64, "source_file": pl.String})
-    return sign(pl.DataFrame(columns), part.rows), sampled, tags, lone
+    signed, sampled, lone_values = {}, [], {}
+    columns = chain(
+        read_encoded(part.values, names), read_encoded(part.tags, ["time", "source_file"])
+    )
+    for name, column in zip([*names, None, None], columns, strict=True):
+        sampled.append(
+            column if len(chosen) == part.rows else replace(column, values=column.values[chosen])
+        )
+        if name in candidates:
+            signed[str(name)] = column
+            bits = column.values.view(np.uint64)
+            if (bits[:100] == bits[0]).all() and (bits == bits[0]).all():
+                lone_values[str(name)] = int(
+                    cell_words(replace(column, values=column.values[:1]))[0]
+                )
+    return _PartSurvey(sign(signed, part.rows), sampled, lone_values)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow.parquet as pq
 
 from splitproof.core.census.census import census_of
 from splitproof.core.census.sample import SampleReader
@@ -18,6 +19,7 @@ from splitproof.core.census.table import Part, Table
 from splitproof.core.census.twins import ALONE
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import each, stream
+from splitproof.core.common.parquet import write_rows
 from splitproof.core.common.progress import Progress
 from splitproof.core.common.record import Record
 from splitproof.core.common.sheets import csv_text
@@ -137,8 +139,6 @@ def _write_rows(
     draft: Path, emitter: Emitter, hashed: dict[str, str], progress: Progress
 ) -> dict[str, float]:
     """Writes the shards and the assignments, and returns the twin shares on retained features."""
-    import pyarrow.parquet as pq
-
     keys = np.zeros(len(emitter.place), np.uint64)
 
     def emit(task: tuple[int, tuple[Part, slice]]) -> pl.DataFrame:
@@ -147,7 +147,7 @@ def _write_rows(
         keys[span] = feature_keys(features, part.rows)
         for split, shard in emitter.shards(lines, features, span):
             name, buffer = records.shard_file(split, number), io.BytesIO()
-            shard.write_parquet(buffer, compression="lz4", statistics=False)
+            write_rows(shard, buffer)
             hashed[name] = hashlib.sha256(buffer.getbuffer()).hexdigest()
             _write(draft, name, buffer.getvalue())
         return lines

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
-from splitproof.core.census.columns import read_part
+from splitproof.core.census.columns import Encoded, read_part
 from splitproof.core.census.signatures import cell_words, scramble
 from splitproof.core.census.survey import Census
 from splitproof.core.census.table import Part
@@ -64,7 +64,7 @@ class Emitter:
         outputs = zip(self.preprocessor.outputs, self.preprocessor.columns(features), strict=True)
         columns = {column.name: column for column in tags.get_columns()}
         for column in [
-            *features.get_columns(),
+            *(c.fill_null(np.nan) if c.dtype == pl.Float64 else c for c in features.get_columns()),
             *(pl.Series(TRANSFORMED + n, v) for n, v in outputs),
         ]:
             # A feature may be called `class`, or collide with another's one-hot name.
@@ -80,7 +80,7 @@ def feature_keys(features: pl.DataFrame, rows: int) -> np.ndarray:
     """A 64-bit key per row, equal where the rows' signatures on these columns would be."""
     keys = np.zeros(rows, np.uint64)
     for column in features.get_columns():
-        keys += scramble(cell_words(column), xxh3_64_intdigest(column.name.encode()))
+        keys += scramble(cell_words(Encoded.of(column)), xxh3_64_intdigest(column.name.encode()))
     return keys
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from splitproof.core.census.columns import Encoded, encode
+from splitproof.core.census.columns import Encoded
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.common.record import Record
 
@@ -93,7 +93,7 @@ def fit_step(name: str, train: Encoded) -> NumberStep | TextStep:
     if train.categories is None:
         return NumberStep.fit(name, train.values)
     names = [*train.categories, None]
-    counts = np.bincount(np.fmin(train.values, len(names) - 1).astype(np.intp))
+    counts = np.bincount(train.look_up(np.arange(len(names))))
     return TextStep(name=name, categories=tuple(names[code] for code in np.flatnonzero(counts)))
 
 
@@ -107,7 +107,7 @@ class Preprocessor(Record):
         >>> Preprocessor.fit(frame).outputs
         ['size', 'proto=tcp', 'proto=udp']
         """
-        return cls(steps=tuple(fit_step(c.name, encode([c], len(c))) for c in train.get_columns()))
+        return cls(steps=tuple(fit_step(c.name, Encoded.of(c)) for c in train.get_columns()))
 
     @property
     def inputs(self) -> list[str]:

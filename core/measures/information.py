@@ -9,8 +9,8 @@ from splitproof.core.measures.counts import tally
 
 CHANCE_SEED = 0
 # Small tables vary most from draw to draw, and cost least.
-CHANCE_CELLS = 4_000
-MOST_DRAWS = 32
+CHANCE_CELLS = 2_000
+MOST_DRAWS = 16
 LARGEST_DRAWN_TABLE = 50_000
 
 
@@ -64,17 +64,23 @@ class Association:
             first = np.repeat(np.arange(len(self.first)), self.first)
             second = _shuffled_codes(self.second.tobytes())
             return entropy(tally(first * len(self.second) + second)[1])
-        from scipy.stats import random_table
-
-        draws = min(MOST_DRAWS, max(1, CHANCE_CELLS // cells))
-        tables = random_table.rvs(
-            self.first,
-            self.second,
-            size=draws,
-            method="patefield",
-            random_state=np.random.default_rng(CHANCE_SEED),
+        rng, draws = (
+            np.random.default_rng(CHANCE_SEED),
+            min(MOST_DRAWS, max(1, CHANCE_CELLS // cells)),
         )
+        lines, columns = sorted([self.first, self.second], key=len)
+        tables = np.concatenate([_random_table(lines, columns, rng) for _ in range(draws)])
         return entropy(tables.ravel()) - float(np.log2(draws))
+
+
+def _random_table(lines: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The law of `scipy.stats.random_table`, whose import alone takes a third of a small audit."""
+    table = np.empty((len(lines), len(columns)), np.int64)
+    table[-1] = columns
+    for line, rows in enumerate(lines[:-1].tolist()):
+        table[line] = rng.multivariate_hypergeometric(table[-1], rows)
+        table[-1] -= table[line]
+    return table
 
 
 @lru_cache(maxsize=2)

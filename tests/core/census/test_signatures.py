@@ -6,14 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from xxhash import xxh3_64_intdigest, xxh3_128_intdigest
 
-from splitproof.core.census.columns import encode
+from splitproof.core.census.columns import Encoded, join
 from splitproof.core.census.signatures import sign
 from splitproof.core.census.twins import ALONE, find_twins
 
 
+def signed(frame):
+    return sign(frame, frame.height)
+
+
 def twins_of(**columns):
     frame = pl.DataFrame(columns)
-    return find_twins(*sign(frame, frame.height).T).tolist()
+    return find_twins(*signed(frame).T).tolist()
 
 
 def test_the_documented_encoding_gives_the_signature():
@@ -21,7 +25,7 @@ def test_the_documented_encoding_gives_the_signature():
         {"c": [None], "b": ["tcp"], "a": [1.23456789]}, {"c": float, "b": str, "a": float}
     )
     encoded = struct.pack("<dQQ", 1.234568, xxh3_64_intdigest(b"tcp"), 0x7FF8_0000_0000_0000)
-    high, low = sign(frame, 1)[0].tolist()
+    high, low = signed(frame)[0].tolist()
     assert high << 64 | low == xxh3_128_intdigest(encoded)
 
 
@@ -49,6 +53,6 @@ def test_twins_are_exactly_the_equal_rows(rows):
 
 def test_text_codes_agree_across_pieces():
     pieces = [pl.Series(["udp", None]), pl.Series([None], dtype=str), pl.Series(["tcp", "udp"])]
-    column = encode(pieces, 5)
+    column = join(map(Encoded.of, pieces), 5)
     assert column.categories.to_list() == ["tcp", "udp"]
     np.testing.assert_array_equal(column.values, [1, np.nan, np.nan, 0, 1])
