@@ -11,6 +11,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from measuring import main
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -76,3 +78,28 @@ def ids2eval_command(data: Path, roles: Roles, out: Path) -> list[str]:
     path = out / "config.yaml"
     path.write_text(json.dumps(config))  # JSON is YAML.
     return [str(program("ids2eval")), "run", "--config", str(path), "--skip-benchmark"]
+
+
+def run(bench):
+    if not program("ids2eval") or not bench.real.is_dir():
+        print("Skipped: this needs the real samples, and SPLITPROOF_RIVALS.")
+        return
+    for data, roles in [
+        (next((bench.real / "ton_iot").glob("*.parquet")), TON_IOT),
+        (bench.real / "cicids2017_improved", CICIDS),
+    ]:
+        out, home = bench.fresh(), bench.fresh("home")
+        audit = bench.splitproof("audit", data, "--out", out, home=home)
+        probe = bench.splitproof("probe", out, home=home)
+        rival = bench.command(ids2eval_command(data, roles, bench.fresh()), statuses=(0,))
+        bench.report(
+            f"audit and probe against IDS2Eval, {data.parent.name if data.is_file() else data.name}",
+            audit=audit,
+            probe=probe,
+            ids2eval=rival,
+            ratio=(audit.seconds + probe.seconds) / rival.seconds,
+        )
+
+
+if __name__ == "__main__":
+    main(run)

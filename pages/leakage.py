@@ -39,14 +39,14 @@ def headline(result: ProbeResult) -> None:
     )
     show.section(
         "Where the score goes",
-        "One model's macro-F1 as each leak is closed in turn. Every class weighs the same.",
+        f"One model's macro-F1 as each leak is closed in turn, on {plain(inflation.scope)}."
+        if steps
+        else "This run has no leak-free test set to compare with.",
     )
     if inflation.status == "NOT_CHECKED":
         st.warning(plain(inflation.message), icon=":material/help:")
     if steps:
         show.chart(lambda: charts.waterfall(inflation.steps), "The inflation waterfall")
-    if inflation.status != "NOT_CHECKED":
-        st.caption(plain(inflation.message))
 
 
 def card(finding: Finding) -> None:

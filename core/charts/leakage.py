@@ -1,6 +1,7 @@
 """The inflation waterfall, twins per class and the frontier of the guards."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import altair as alt
 
@@ -26,7 +27,7 @@ MOST_CLASSES = 30
 
 def waterfall(steps: Sequence[Step]) -> alt.LayerChart:
     """The random split's score, what each step takes or gives back, and the scores in between."""
-    bars: list[dict[str, object]] = []
+    bars: list[dict[str, Any]] = []
 
     def add(title: str, kind: str, start: float, step: Step) -> None:
         is_change = kind in ("Lost", "Regained")
@@ -86,7 +87,12 @@ def twins_per_class(classes: Sequence[ClassFacts]) -> alt.Chart:
     twinned.sort(key=lambda entry: -entry.test_twins / entry.assigned_test_rows)
     colours = {"Same label": AMBER, "Another label": RED}
     bars = [
-        {"class": entry.name, "kind": kind, "rows": rows, "share": rows / entry.assigned_test_rows}
+        {
+            "class": f"{entry.name} ({entry.assigned_test_rows:,})",
+            "kind": kind,
+            "rows": rows,
+            "share": rows / entry.assigned_test_rows,
+        }
         for entry in twinned[:MOST_CLASSES]
         for kind, rows in zip(
             colours,
@@ -99,7 +105,12 @@ def twins_per_class(classes: Sequence[ClassFacts]) -> alt.Chart:
         .mark_bar()
         .encode(
             x=alt.X("share:Q", title="Test rows with a twin in train", axis=alt.Axis(format="~%")),
-            y=alt.Y("class:N", title=None, sort=None, axis=alt.Axis(labelLimit=LABEL_WIDTH)),
+            y=alt.Y(
+                "class:N",
+                title="Class (test rows)",
+                sort=None,
+                axis=alt.Axis(labelLimit=LABEL_WIDTH),
+            ),
             color=colour_by("kind", colours),
             tooltip=["class:N", "kind:N", "rows:Q", alt.Tooltip("share:Q", format=".1%")],
         )

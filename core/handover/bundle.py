@@ -42,7 +42,7 @@ def bundle(run: Run | Path | str, out: Path | str, *, keep_addresses: bool = Fal
 
 def bundle_bytes(run: Run, *, keep_addresses: bool = False) -> bytes:
     from splitproof.core.handover.contents import document_of
-    from splitproof.core.handover.report import as_html
+    from splitproof.core.handover.html import as_html
 
     files = {
         "README.txt": README.encode(),

@@ -28,7 +28,7 @@ _SPELLED = {
     "ø": r"\o{}",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327\u030a", "`'^~\"vcr", strict=True))
-ROWS_PER_FLOAT = 40
+LINES_PER_FLOAT, FLOATS_IN_A_ROW = 50, 12
 LONGEST_UNBROKEN = 32
 
 
@@ -47,7 +47,7 @@ def _spell(character: str) -> str:
         return _SPELLED[character]
     if character.isascii() and character.isprintable():
         return "\0" if character == "-" else character
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"
@@ -60,12 +60,12 @@ def table_source(table: Table, caveats: Iterable[str] = ()) -> str:
     head = ["\\toprule", _row(table.columns), "\\midrule"]
     body = [*map(_row, table.rows), "\\bottomrule"]
     layout = _layout(table)
-    if len(table.rows) > ROWS_PER_FLOAT or "p" in layout:
+    if len(table.rows) * (2 if "p" in layout else 1) > LINES_PER_FLOAT:
         begin = f"\\begin{{longtable}}{{{layout}}}"
         lines = ["{\\footnotesize", begin, f"{label} \\\\", *head, "\\endfirsthead", *head]
         lines += ["\\endhead", *body, "\\end{longtable}}"]
     else:
-        lines = ["\\begin{table}[htbp]", "\\centering\\footnotesize", label]
+        lines = ["\\begin{table}[!htbp]", "\\centering\\footnotesize", label, "\\smallskip"]
         lines += [f"\\begin{{tabular}}{{{layout}}}", *head, *body, "\\end{tabular}", "\\end{table}"]
     return "\n".join(["% Needs \\usepackage{booktabs,longtable}", *lines, ""])
 
@@ -89,8 +89,8 @@ def _layout(table: Table) -> str:
 def article_source(document: Document) -> str:
     """The methods paragraph and every table, as one document that compiles alone."""
     tables = [
-        table_source(table, document.caveats) + "\\clearpage" * (number % 4 == 3)
-        for number, table in enumerate(document.tables())
+        table_source(table, document.caveats) + "\\clearpage" * (number % FLOATS_IN_A_ROW == 0)
+        for number, table in enumerate(document.tables(), 1)
     ]
     return "\n".join(
         [

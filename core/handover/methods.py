@@ -23,8 +23,9 @@ def methods(run: Run, probes: ProbeResult | None) -> str:
     if probes and (steps := {step.code: step.score for step in probes["inflation"].steps}):
         unseen = " on unseen devices" if "device" in steps else ""
         sentences.append(
-            f"A small random forest reached a class-balanced macro-F1 of {steps['random']:.2f} on "
-            f"a random split and {steps['twins']:.2f}{unseen} without duplicate rows."
+            f"On the {probes['inflation'].scope} that every test set holds, a small random forest "
+            f"reached a class-balanced macro-F1 of {steps['random']:.2f} on a random split and "
+            f"{steps['twins']:.2f}{unseen} without duplicate rows."
         )
     return " ".join(sentences)
 

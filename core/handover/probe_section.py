@@ -18,7 +18,10 @@ def _items(result: ProbeResult) -> Iterator[Item]:
         f"{result.sample_rows:,} known-class rows. Findings do not change the verdict."
     )
     if steps := result["inflation"].steps:
-        caption = "One model's macro-F1 as each leak is closed, with every class weighing the same."
+        caption = (
+            f"One model's macro-F1 as each leak is closed, on {result['inflation'].scope}. Each "
+            "class weighs the same."
+        )
         yield Figure.of("inflation", caption, charts.waterfall(steps))
         yield Table.of(
             "inflation",

@@ -32,13 +32,15 @@ def rebuild(claim: Claim, source: Path, progress: Progress) -> tuple[dict[str, C
         fresh, headline = claim_of(run), run.judgement.headline
     surplus = Counter(f.sha256 for f in fresh.sources) - Counter(f.sha256 for f in claim.sources)
     added = [f"{f.path} is no source of this run" for f in fresh.sources if f.sha256 in surplus]
-    judged = [one.model_dump(include={"gates", "verdict"}) for one in (claim, fresh)]
+    stated, reached = [one.model_dump(include={"gates", "verdict"}) for one in (claim, fresh)]
     return {
         "source": Contract.of({"hashes": lambda: added}),
         "split": Contract.of(
             {"assignment and features": lambda: differences(claim.split, fresh.split, "split")}
         ),
-        "gates": Contract.of({"values and verdict": lambda: differences(*judged, "bundle")}),
+        "gates": Contract.of(
+            {"values and verdict": lambda: differences(stated, reached, "bundle")}
+        ),
     }, headline
 
 

@@ -35,7 +35,7 @@ class Probe:
         except MissingInputError as missing:
             outcome = Outcome(status="NOT_CHECKED", message=str(missing))
         return Finding(
-            **dict(outcome) | {"details": outcome.details[:MOST_DETAILS]},
+            **dict(outcome.model_copy(update={"details": outcome.details[:MOST_DETAILS]})),
             code=self.code,
             title=self.title,
             question=self.question,

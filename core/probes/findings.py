@@ -46,6 +46,8 @@ class Outcome(Record):
     """How many rows the probe looked at."""
     details: tuple[Detail, ...] = ()
     steps: tuple[Step, ...] = ()
+    scope: str = ""
+    """Which classes the steps were scored on. Show it wherever they stand."""
     frontier: tuple[FrontierPoint, ...] = ()
 
 

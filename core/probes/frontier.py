@@ -13,7 +13,7 @@ from splitproof.core.probes.subject import Subject
 from splitproof.core.splits.places import TRAIN, VALIDATION
 
 # The last of each is the measure's own ceiling, which lets everything through.
-DFDI_GUARDS, FDSS_GUARDS = (0.1, 0.2, 0.4, 1.0), (0.02, 0.1, 0.3, 2.0)
+DFDI_GUARDS, FDSS_GUARDS = (0.1, 0.2, 0.4, 1.0), (0.02, 0.1, 0.3, 0.6, 2.0)
 ROWS, TREES, LEAST_ROWS = 4000, 10, 5
 TOLERATED = 0.1
 

@@ -64,6 +64,7 @@ def inflation(subject: Subject) -> Outcome:
         message=_message(subject, steps, shared),
         value=start.score - min(step.score for step in honest),
         rows=subject.size,
+        scope=_scope(shared),
         steps=tuple(steps[code] for code in TITLES if code in steps),
         details=(
             *(
@@ -117,7 +118,8 @@ def _comparable(
     subject: Subject, experiments: list[Experiment]
 ) -> tuple[list[Experiment], np.ndarray, list[str]]:
     """The classes that all test sets share. A side experiment that would leave one is skipped."""
-    shared, kept, skipped = np.ones(len(subject.classes), bool), [], []
+    shared, kept = np.ones(len(subject.classes), bool), []
+    skipped: list[str] = []
     for experiment in experiments:
         sizes = [
             np.bincount(subject.y[r], minlength=len(shared)) for r in experiment.tests.values()
@@ -157,6 +159,10 @@ def _is_drop(start: Step, step: Step) -> bool:
     return start.score - step.score > max(TOLERATED, 1.5 * np.hypot(start.margin, step.margin))
 
 
+def _scope(shared: np.ndarray) -> str:
+    return f"{shared.sum()} of {len(shared)} known classes"
+
+
 def _message(subject: Subject, steps: dict[Any, Step], shared: np.ndarray) -> str:
     where = "on unseen devices without twins" if "device" in steps else "without twins"
     sentences = [
@@ -169,7 +175,7 @@ def _message(subject: Subject, steps: dict[Any, Step], shared: np.ndarray) -> st
         sentences.append(f"This run's own split and columns give {steps['own'].score:.2f}.")
     if "device" not in steps:
         sentences.append("Without three devices, what they leak cannot be priced.")
-    sentences.append(f"Scored with {MODEL} on {shared.sum()} of {len(shared)} known classes.")
+    sentences.append(f"Scored with {MODEL} on {_scope(shared)}.")
     if shared.mean() < LEAST_COVERAGE:
         sentences.append(
             "The other classes lack leak-free test rows, so their scores are unproven."

@@ -16,7 +16,7 @@ def label_conflict(subject: Subject) -> Outcome:
         .filter(pl.len().over("twin") > 1)
         .group_by("twin")
         .agg(
-            classes=pl.col("class").cast(pl.String).sort().str.join(" and "),
+            classes=pl.col("class").cast(pl.String).sort().str.join(", "),
             rows=pl.col("rows").sum(),
             lost=pl.col("rows").sum() - pl.col("rows").max(),
         )
@@ -32,8 +32,8 @@ def label_conflict(subject: Subject) -> Outcome:
     else:
         message = (
             f"{conflicts['rows'].sum():,} rows equal a row of another class in every feature, "
-            f"most of them among {conflicts['classes'][0]}. The best possible accuracy on this "
-            f"data is {percent(ceiling)}."
+            f"so no model of the features has an accuracy above {percent(ceiling)}. The largest "
+            f"set of them mixes {conflicts['classes'][0]}."
         )
     return Outcome(
         status=flag_if(len(conflicts)),

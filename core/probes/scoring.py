@@ -10,7 +10,7 @@ from splitproof.core.models.metrics import confusion, count_metrics
 
 TREES = 30
 TRAIN_ROWS = 8000
-MODEL = f"a random forest of {TREES} trees"
+MODEL = f"a random forest ({TREES} trees, up to {TRAIN_ROWS:,} training rows)"
 
 
 @dataclass(frozen=True)

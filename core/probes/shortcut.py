@@ -125,6 +125,7 @@ def _by_feature(subject: Subject, name: str, tasks: list[Task]) -> Attempt:
 def _by_context(subject: Subject, tasks: list[Task]) -> list[Attempt]:
     task = tasks[0]
     bar = task.chance + SOLVED_BY_CONTEXT * (1 - task.chance)
+    orders: list[tuple[str, tuple[str, ...], np.ndarray]]
     orders = [("Row order alone", (), np.arange(subject.size))]
     if subject.has_time:
         time = rank(subject.tag("time"))

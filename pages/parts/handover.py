@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from splitproof.cache.jobs import Command
 from splitproof.core.common.workspace import workspace
 from splitproof.core.evidence.run import Run
-from splitproof.core.handover.contents import document_of
+from splitproof.core.handover.document import Document
+from splitproof.core.handover.html import as_html
 from splitproof.core.handover.output import zipped
 from splitproof.core.handover.paper import paper_files
-from splitproof.core.handover.report import as_html
 from splitproof.core.transfer.results import Cross
 from splitproof.pages.parts import show
 from splitproof.pages.parts.access import is_visitor
@@ -25,17 +26,21 @@ def handover_panel(result: Run | Cross) -> None:
         key=f"keep:{name}",
         help="Otherwise each address becomes a stable alias. Local paths are always left out.",
     )
-    document = document_of(result, keep_addresses=keep)
+
+    def document() -> Document:
+        from splitproof.core.handover.contents import document_of
+
+        return document_of(result, keep_addresses=keep)
 
     def paper(*formats: str) -> Callable[[], bytes]:
-        return lambda: zipped(paper_files(document, formats))
+        return lambda: zipped(paper_files(document(), formats))
 
     offers = [
         (
             "Report",
             "One HTML file that opens offline and prints.",
             ".html",
-            lambda: as_html(document).encode(),
+            lambda: as_html(document()).encode(),
         ),
         ("LaTeX tables", "Every table, and the methods paragraph.", "-latex.zip", paper("latex")),
         ("Figures", "Every figure as SVG and PNG.", "-figures.zip", paper("svg", "png")),
@@ -58,12 +63,13 @@ def handover_panel(result: Run | Cross) -> None:
                 width="stretch",
             )
             st.caption(explanation)
-    with st.expander("Methods paragraph", icon=":material/article:"):
-        st.code(document.methods, language=None, wrap_lines=True)
+    methods = st.expander("Methods paragraph", icon=":material/article:", on_change="rerun")
+    if methods.open:
+        methods.code(document().methods, language=None, wrap_lines=True)
     flags = ["--keep-addresses"] * keep
     commands = [("report", "report.html"), ("export", "paper"), ("bundle", "bundle.zip")]
     shown = commands if isinstance(result, Run) else commands[:2]
-    show.command(*([word, result.path, "--out", out, *flags] for word, out in shown))
+    show.command(*((word, result.path, "--out", out, *flags) for word, out in shown))
     if isinstance(result, Run) and not is_visitor():
         _splits(result)
 
@@ -96,5 +102,14 @@ def _splits(run: Run) -> None:
         st.caption("The files are in this folder:")
         st.code(str(out / str(format)), language=None, wrap_lines=True)
     else:
-        words = ["export", run.path, "--out", out, "--format", format, "--features", features]
+        words: Command = [
+            "export",
+            run.path,
+            "--out",
+            out,
+            "--format",
+            format,
+            "--features",
+            features,
+        ]
         job_button("Write the splits", f"export:{out}", words)

@@ -54,7 +54,7 @@ def test_it_holds_no_address_path_or_row(run, page, folder):
     assert alias_text("dc:a6:32:00:11:22") in page.text
     assert folder.name not in page.source
     values = run.rows("train", ["a_b%"]).values["a_b%"]
-    assert not any(f"{value:.7f}"[:-1] in page.source for value in values if abs(value) > 1)
+    assert not any(str(value)[:11] in page.source for value in values)
 
 
 def test_addresses_stay_on_request_but_paths_never(run, folder, tmp_path):
