@@ -3,7 +3,7 @@
 import streamlit as st
 
 from splitproof.pages.parts import access, show, url
-from splitproof.pages.parts.frame import frame, warm_start
+from splitproof.pages.parts.frame import ICON, frame, warm_start
 
 PAGES = {
     "Audit": [
@@ -24,7 +24,7 @@ OWNER_ONLY = {"datasets"}
 
 
 def main() -> None:
-    st.set_page_config("Splitproof", ":material/verified_user:", "wide", 230)
+    st.set_page_config("Splitproof", ICON, "wide", 230)
     hidden = OWNER_ONLY if access.is_visitor() else set()
     sections = {
         section: [

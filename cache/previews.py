@@ -7,8 +7,9 @@ from splitproof.core.census.census import open_census
 from splitproof.core.census.survey import Census
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.planning.config import Config
-from splitproof.core.planning.plan import plan
+from splitproof.core.planning.plan import SplitPlan, plan, plan_split
 from splitproof.core.planning.whatif import HoldoutChoice, rank_holdouts
+from splitproof.core.splits.facts import SplitFacts
 from splitproof.core.splits.settings import SplitSettings
 
 
@@ -26,10 +27,24 @@ def measurements(key: str, config: Config) -> Measurements:
     return _planned(key, split_settings(config)).with_guards(config.guards, config.max_features)
 
 
+def split_facts(key: str, config: Config) -> SplitFacts:
+    """The rows' side, which is ready well before the features' measures."""
+    return _split(key, split_settings(config)).facts
+
+
+@lru_cache(maxsize=32)
+def _split(key: str, settings: SplitSettings) -> SplitPlan:
+    return plan_split(census(key), Config(**dict(settings)))
+
+
 @lru_cache(maxsize=32)
 def _planned(key: str, settings: SplitSettings) -> Measurements:
     config = Config(**dict(settings))
-    return remembered(Measurements, lambda: plan(census(key), config), "plan", key, config.toml())
+    return remembered(
+        Measurements,
+        lambda: plan(census(key), config, _split(key, settings)),
+        *("plan", key, config.toml()),
+    )
 
 
 def holdout_ranking(key: str, config: Config) -> tuple[HoldoutChoice, ...]:

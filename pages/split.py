@@ -12,6 +12,9 @@ if view.is_given:
     govern_button(view)
 else:
     split_controls.controls(view)
-verdict_bar(view)
-verdict.not_passing(view.judgement)
+above = st.container()
 split_preview.preview(view)
+# The verdict waits for the features' measures, so it is drawn last.
+with above:
+    verdict_bar(view)
+    verdict.not_passing(view.judgement)

@@ -56,7 +56,7 @@ def heatmap(
         ],
     )
     legend = alt.Legend(title=value, format="~s" if scale == "log" else number_format, tickCount=4)
-    tiles = base.mark_rect().encode(
+    tiles = base.mark_rect(aria=has_numbers).encode(
         color=alt.Color(
             "value:Q", scale=_colours(scale, low, high), legend=None if has_numbers else legend
         )

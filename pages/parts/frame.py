@@ -12,23 +12,26 @@ from splitproof.pages import parts
 from splitproof.pages.parts import job_panel, runs
 from splitproof.pages.parts.access import is_visitor
 
-LOGO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 168 32" width="168" height="32">
-<path d="M13 2 2 6v9c0 7 4.5 12.5 11 15z" fill="#4f6bed"/>
-<path d="M16 2l11 4v9c0 7-4.5 12.5-11 15z" fill="#14a38b"/>
-<text x="35" y="23.5" fill="#5b74f0" font-family="sans-serif" font-size="22" font-weight="700"
->Splitproof</text></svg>"""
+SVG = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} 32" width="{0}" height="32">
+{1}</svg>"""
+SHIELD = """<path d="M13 2 2 6v9c0 7 4.5 12.5 11 15z" fill="#4f6bed"/>
+<path d="M16 2l11 4v9c0 7-4.5 12.5-11 15z" fill="#14a38b"/>"""
+NAME = """<text x="35" y="23.5" fill="#5b74f0" font-family="sans-serif" font-size="22"
+font-weight="700">Splitproof</text>"""
+# As the tab's icon, a Material icon would be fetched from Google.
+ICON, LOGO = SVG.format(30, SHIELD), SVG.format(168, SHIELD + NAME)
 # The theme has no setting for these: narrower margins, and a verdict that stays in sight.
 STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; max-width: 1400px }
 div:has(> .st-key-verdict-bar) {
-    position: sticky; top: 3.75rem; z-index: 99; backdrop-filter: blur(40px); border-radius: 8px
+    position: sticky; top: 3.75rem; z-index: 99; background: light-dark(%s, %s)
 }
 </style>"""
 
 
 def frame() -> None:
     st.logo(LOGO, size=28)
-    st.html(STYLE)
+    st.html(STYLE % tuple(st.get_option(f"theme.{n}.backgroundColor") for n in ("light", "dark")))
     with st.sidebar:
         runs.picker()
         job_panel.list_running()

@@ -18,7 +18,7 @@ TWINS = {
 
 
 def preview(view: View) -> None:
-    facts = view.measured.split
+    facts = view.facts
     _sizes(facts)
     _zero_day(facts)
     show.tabs({"Classes": _classes, "Family mix": _families, "Devices": _devices}, view, facts)

@@ -48,9 +48,10 @@ def amount(gate: str, value: float | None) -> str:
     """Four significant digits, or more if fewer would round a near miss to a whole number."""
     if value is None:
         return "none"
-    text = f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
-    if value < 1000 and float(text).is_integer() and abs(float(text) - value) > 1e-9:
-        text = f"{value:.9g}"
+    digits = 4
+    while float(f"{value:.{digits}g}").is_integer() and abs(value - round(value)) > 1e-9:
+        digits += 1
+    text = f"{value:,.0f}" if value >= 1000 else f"{value:.{digits}g}"
     return text + "%" * (GATES[gate].unit == "%")
 
 
@@ -117,5 +118,5 @@ def explanation(result: GateResult) -> None:
     st.markdown(plain(result.reason))
     if result.waiver:
         st.caption(f"**Waived because:** {plain(result.waiver)}")
-    elif result.advice:
+    elif result.advice and not result.too_close:
         st.caption(f"**What to try:** {plain(result.advice.replace('`', ''))}")

@@ -15,6 +15,7 @@ from splitproof.core.gates.measurements import Measurements
 from splitproof.core.gates.verdict import Judgement, judge
 from splitproof.core.planning.config import Config
 from splitproof.core.planning.plan import settle
+from splitproof.core.splits.facts import SplitFacts
 from splitproof.core.splits.holdouts import resolve_holdouts
 from splitproof.pages.parts import runs, show, url
 from splitproof.pages.parts.access import is_visitor
@@ -85,6 +86,12 @@ class View:
             with st.spinner("This run was made elsewhere: counting its rows, once"):
                 return self.run.census().table.key
         return self.data_key
+
+    @property
+    def facts(self) -> SplitFacts:
+        if self.run and self.has_sealed_split:
+            return self.run.measurements.split
+        return previews.split_facts(self.census_key, self.config)
 
     @cached_property
     def measured(self) -> Measurements:

@@ -8,6 +8,7 @@ from dashboard import serving
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 120_000
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +19,7 @@ def browser():
             reason = "Chromium is not installed: run `playwright install chromium`"
             (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
         expect.set_options(timeout=PATIENCE_MS)
-        chromium = playwright.chromium.launch(executable_path=program)
+        chromium = playwright.chromium.launch(executable_path=program, args=[LOOPBACK_ONLY])
         yield chromium
         chromium.close()
 
@@ -56,3 +57,20 @@ def new_page(browser):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture
+def picture():
+    """Saves a screenshot for the docs, if SPLITPROOF_PICTURES names a folder."""
+
+    def save(page, name, height=720):
+        if folder := os.environ.get("SPLITPROOF_PICTURES"):
+            from PIL import Image
+
+            path = Path(folder, f"{name}.png")
+            page.mouse.move(1270, 5)
+            page.wait_for_timeout(1000)
+            page.screenshot(path=path, clip={"x": 0, "y": 0, "width": 1280, "height": height})
+            Image.open(path).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(path)
+
+    return save

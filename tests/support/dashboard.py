@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 AT_REST = """() => {
     const idle = document.querySelector('[data-test-script-state=notRunning]');
@@ -118,3 +118,34 @@ def press(page, name):
 def open_tab(page, name):
     page.get_by_role("tab", name=name).click()
     settle(page)
+
+
+def verdict_on(page):
+    return page.get_by_test_id("stMain").get_by_test_id("stAlert").first
+
+
+def gate_on(page, name):
+    return page.locator(f".st-key-gate-{name}")
+
+
+def wait_for_run(page, other_than=None):
+    """Waits until a job has sealed a run and the view has moved to it. Returns its name."""
+
+    def run_in(url):
+        return dict(parse_qsl(urlsplit(url).query)).get("run")
+
+    page.wait_for_url(lambda url: "job=" not in url and run_in(url) not in (None, other_than))
+    page.get_by_role("heading", name="Overview", level=1).wait_for()
+    settle(page)
+    return run_in(page.url)
+
+
+def tour(page):
+    """Opens every page in the navigation and every tab on it, and yields the name of each."""
+    for link in page.get_by_test_id("stSidebarNavLink").all_inner_texts():
+        go_to(page, title := link.split("\n")[-1])
+        yield title
+        for tab in page.get_by_role("tab").all_inner_texts()[1:]:
+            page.get_by_role("tab", name=tab, exact=True).click()
+            settle(page)
+            yield f"{title}: {tab}"
