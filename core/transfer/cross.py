@@ -124,8 +124,8 @@ def _draw(
         raise InputError(f"No shared feature has values in every dataset: {listing(names)}.")
     if empty:
         notes.append(f"Left out, since a dataset has no value for them: {listing(sorted(empty))}.")
-        names = [name for name in names if name not in empty]
-        drawn = {name: one.keeping(names) for name, one in drawn.items()}
+    names = [name for name in names if name not in empty]
+    drawn = {name: one.finished(names) for name, one in drawn.items()}
     fidelities: dict[str, dict[str, Fidelity]] = {
         dataset: {n: one.concepts[n].fidelity if are_concepts else "exact" for n in names}
         for dataset, one in maps.items()

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import read_part
+from splitproof.core.census.columns import encode, read_part
 from splitproof.core.census.index import NO_DEVICE
 from splitproof.core.census.signatures import sign
 from splitproof.core.census.survey import Census, part_spans, read_tag
@@ -90,14 +90,8 @@ class Drawn:
             frame = read_part(part, concepts.columns if concepts else names)[taken]
             pieces.append(concepts.values(frame, names) if concepts else frame)
         values, positions = pl.concat(pieces, rechunk=True), np.concatenate(rows)
-        tags = pl.DataFrame(
-            {
-                "code": side[census.index.cell[positions]],
-                "uniform": np.concatenate(uniform),
-                "signature": sign(values, len(values))[:, 0],
-            }
-        )
-        return cls(census, positions, Examples(tags, _compressed(values)), sides[1] / sides.sum())
+        tags = {"code": side[census.index.cell[positions]], "uniform": np.concatenate(uniform)}
+        return cls(census, positions, Examples(pl.DataFrame(tags), values), sides[1] / sides.sum())
 
     def notes(self, name: str) -> list[str]:
         if len(self.rows) == len(self.census.index):
@@ -107,15 +101,20 @@ class Drawn:
         return [f"{name}: {len(self.rows):,} of {len(self.census.index):,} rows are used{rare}."]
 
     def empty_features(self) -> list[str]:
-        values = self.examples.values
         return [
-            c.name for c in values if (c.is_null() if c.dtype == pl.String else c.is_nan()).all()
+            column.name
+            for column in self.examples.values
+            if not (column.is_not_null() if column.dtype == pl.String else column.is_finite()).any()
         ]
 
-    def keeping(self, names: Sequence[str]) -> "Drawn":
-        values = pl.DataFrame([self.examples.values.get_column(name) for name in names])
-        signed = self.examples.tags.with_columns(signature=sign(values, len(values))[:, 0])
-        return replace(self, examples=Examples(signed, values))
+    def finished(self, names: Sequence[str]) -> "Drawn":
+        """With only these features, signed as read and then compressed."""
+        columns = [self.examples.values.get_column(name) for name in names]
+        encoded = {column.name: encode([column], len(column)) for column in columns}
+        signed = self.examples.tags.with_columns(signature=sign(encoded, len(self.rows))[:, 0])
+        return replace(
+            self, examples=Examples(signed, pl.DataFrame(list(map(_compressed, columns))))
+        )
 
     def split_kind(self, protocol: Protocol) -> SplitKind:
         if protocol == "paper":
@@ -151,13 +150,9 @@ def pool(name: str, domains: Sequence[Domain], settings: CrossSettings) -> Domai
     return Domain(name, joined("train"), joined("validation"), nothing)
 
 
-def _compressed(values: pl.DataFrame) -> pl.DataFrame:
+def _compressed(column: pl.Series) -> pl.Series:
     """Counts and rates span ten orders of magnitude, which linear models and CORAL cannot bear."""
-
-    def compress(column: pl.Series) -> pl.Series:
-        if column.dtype == pl.String:
-            return column
-        raw = column.to_numpy()
-        return pl.Series(column.name, np.where(np.isfinite(raw), np.arcsinh(raw), np.nan))
-
-    return pl.DataFrame([compress(column) for column in values])
+    if column.dtype == pl.String:
+        return column
+    raw = column.to_numpy()
+    return pl.Series(column.name, np.where(np.isfinite(raw), np.arcsinh(raw), np.nan))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from models import FLOW_MAP, flows
+from models import FEATURES, FLOW_MAP, flows, traffic
 from sklearn.linear_model import LogisticRegression
 from typer.testing import CliRunner
 
@@ -135,9 +135,17 @@ def test_a_sample_keeps_the_rare_side_and_says_so():
     assert any("extra rows of its rarer side" in note for note in made.notes)
 
 
+def test_a_concept_without_values_is_left_out_and_never_filled():
+    blank = flows(seed=1).with_columns(secs=pl.lit(float("inf")))
+    made = study(a=flows(), b=blank)
+    assert [feature.name for feature in made.features] == ["bytes"]
+    assert any("no value for them: byte_rate, duration" in note for note in made.notes)
+
+
 def test_one_schema_needs_no_concepts():
-    made = cross([flows(), flows(seed=1)], "logistic")
-    assert [feature.name for feature in made.features] == ["secs", "octets"]
+    made = cross([traffic(400), traffic(400, seed=1).with_columns(depth=pl.col("depth").shift())])
+    assert [feature.name for feature in made.features] == [*FEATURES, "proto"]
+    assert min(pair.metrics["accuracy"] for pair in made.pairs) > 0.9
 
 
 def test_without_a_common_concept_the_message_lists_what_each_has():
