@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 
@@ -15,10 +16,10 @@ from splitproof.core.census.store import (
     save_note,
 )
 from splitproof.core.common.files import file_sha256, fingerprint
-from splitproof.core.common.parallel import each
+from splitproof.core.common.parallel import each, thread_count
 from splitproof.core.common.progress import Progress
 from splitproof.core.datasets.cells import Shape, Tally
-from splitproof.core.datasets.frames import FrameReader, in_parts, part_rows
+from splitproof.core.datasets.frames import FrameReader, ahead, in_parts, part_rows
 from splitproof.core.datasets.guessing import text_columns
 from splitproof.core.datasets.heads import Head
 from splitproof.core.datasets.lines import LineCount
@@ -37,7 +38,8 @@ class Task:
     stamps: dict[Path, Stamp]
     digests: dict[Path, str]
     """Those that are known already."""
-    is_final: bool = False
+    has_spare_cores: bool
+    is_final: bool
     """Until the kinds are final, a conversion with any kinds will do: only its counts matter."""
 
 
@@ -66,10 +68,12 @@ def convert_all(plan: ReadingPlan, hashes: Hashes, folder: Path, progress: Progr
 
     def run(chosen: list[tuple[Head, ...]], stage: str, *, is_final: bool) -> list[Converted]:
         tasks = []
-        for pack in chosen:
+        sizes = [sum(head.origin.size for head in pack) for pack in chosen]
+        fair_share = sum(sizes) / (thread_count() + 1)
+        for pack, size in zip(chosen, sizes, strict=True):
             stamps = {head.origin.path: hashes.stamps[head.origin.path] for head in pack}
             digests = {path: hashes.known[path] for path in stamps if path in hashes.known}
-            tasks.append(Task(pack, shape, folder, stamps, digests, is_final))
+            tasks.append(Task(pack, shape, folder, stamps, digests, size > fair_share, is_final))
         results = each(convert, tasks, stage, progress, portable=True)
         hashes.learn({path: one for result in results for path, one in result.digests.items()})
         return results
@@ -89,30 +93,43 @@ def convert_all(plan: ReadingPlan, hashes: Hashes, folder: Path, progress: Progr
 
 
 def convert(task: Task) -> Converted:
-    digests = {path: task.digests.get(path) or file_sha256(path) for path in task.stamps}
-    shape = task.shape
-    content = fingerprint(
-        engine_version(),
-        astuple(replace(shape, text=())),
-        [(digests[head.origin.path], _manner(head)) for head in task.heads],
-    )
-    exact = task.folder / f"{fingerprint(content, shape.text)}.parts"
-    latest = task.folder / f"{content}.parts"
-    for path in [exact] if task.is_final else [exact, latest]:
-        if cached := _load(path, task.folder, digests):
-            return cached
-    reader = FrameReader(task.heads, shape)
-    try:
-        frames = in_parts(reader, part_rows(len(shape.columns)))
-        parts = [Stored.write(frame, task.folder) for frame in frames]
-    finally:
-        # A file that is still being written explains any other trouble with it.
-        for path, before in task.stamps.items():
-            check_unchanged(path, before)
-    result = Converted(shape.text, parts, reader.counts, reader.tallies, {})
-    for path in (exact, latest):
+    def hash_all() -> dict[Path, str]:
+        return {path: task.digests.get(path) or file_sha256(path) for path in task.stamps}
+
+    # Files of sizes never seen cannot be in the cache, so reading need not wait for their hash.
+    seen = task.folder / f"{fingerprint([stamp[0] for stamp in task.stamps.values()])}.seen"
+    with ThreadPoolExecutor(1) as pool:
+        hashing = pool.submit(hash_all)
+        if seen.exists():
+            for path in _notes(task, hashing.result())[: 1 if task.is_final else 2]:
+                if cached := _load(path, task.folder, hashing.result()):
+                    return cached
+        reader = FrameReader(task.heads, task.shape)
+        try:
+            frames = in_parts(reader, part_rows(len(task.shape.columns)))
+            frames = ahead(frames) if task.has_spare_cores else frames
+            parts = [Stored.write(frame, task.folder) for frame in frames]
+            digests = hashing.result()
+        finally:
+            # A file that is still being written explains any other trouble with it.
+            for path, before in task.stamps.items():
+                check_unchanged(path, before)
+    result = Converted(task.shape.text, parts, reader.counts, reader.tallies, {})
+    seen.touch()
+    for path in _notes(task, digests):
         save_note(path, asdict(result))
     return replace(result, digests=digests)
+
+
+def _notes(task: Task, digests: dict[Path, str]) -> list[Path]:
+    """Where the conversion with the task's kinds is noted, and the latest with any kinds."""
+    content = fingerprint(
+        engine_version(),
+        astuple(replace(task.shape, text=())),
+        [(digests[head.origin.path], _manner(head)) for head in task.heads],
+    )
+    names = fingerprint(content, task.shape.text), content
+    return [task.folder / f"{name}.parts" for name in names]
 
 
 def _manner(head: Head) -> object:

@@ -45,7 +45,7 @@ class Stored:
     def write(cls, frame: pl.DataFrame, folder: Path) -> Self:
         def write(path: Path) -> None:
             frame.write_parquet(
-                path, compression="snappy", statistics=False, row_group_size=frame.height
+                path, compression="lz4", statistics=False, row_group_size=frame.height
             )
 
         path = keep(write, ".parquet", folder)

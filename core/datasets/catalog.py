@@ -48,6 +48,7 @@ def chosen_profile(options: ReadOptions) -> Profile | None:
     raise InputError(f"There is no profile named {name!r}: {choices(name, known)}")
 
 
+@lru_cache
 def is_built_in(name: str) -> bool:
     return name in {path.stem for path in BUILT_IN.glob("*.toml")}
 

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -76,7 +77,7 @@ def _read_oui(path: Path) -> dict[str, str]:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         for line in file:
             row = next(csv.reader([line[:1000].strip()]), [])
-            for cell, vendor in zip(row[:2], row[1:], strict=False):
+            for cell, vendor in pairwise(row[:3]):
                 prefix = re.sub(r"[:.\s-]", "", cell).lower()
                 if re.fullmatch("[0-9a-f]{6}", prefix) and vendor.strip():
                     vendors[prefix] = vendor.strip()

@@ -1,16 +1,20 @@
 """Reads files as a stream of frames, none too large to hold."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
+from typing import TypeVar
 
 import polars as pl
 
 from splitproof.core.common.errors import InputError
-from splitproof.core.datasets.cells import Shape, Tally, typed
+from splitproof.core.datasets.cells import Shape, Tally, plain_types, typed
 from splitproof.core.datasets.dialect import Dialect
 from splitproof.core.datasets.heads import Head, reading_parquet, scan_parquet
 from splitproof.core.datasets.lines import LineCount, row_blocks
 from splitproof.core.datasets.streams import BLOCK_BYTES
+
+Item = TypeVar("Item")
 
 PART_CELLS = 20_000_000
 PART_ROWS = 250_000
@@ -39,10 +43,13 @@ class FrameReader:
             name = first if first == last else f"one of the files from {first} to {last}"
             head = files[0][0]
             if head.dialect:
-                frames = (self._parse(*block, head, head.dialect, name) for block in _blocks(files))
+                frames = (
+                    self._parse(*block, head, head.dialect, name) for block in ahead(_blocks(files))
+                )
             else:
                 frames = (frame for file in files for frame in _parquet_frames(*file, limit))
-            for _, alike in groupby(frames, key=lambda frame: frame.dtypes):
+            plain = (plain_types(frame, self._shape) for frame in frames)
+            for _, alike in groupby(plain, key=lambda frame: frame.dtypes):
                 for frame in in_parts(alike, limit):
                     yield typed(frame, self._shape, head.decimal, name, self.tallies)
 
@@ -78,6 +85,16 @@ class FrameReader:
                 f"The quotes in {name} do not pair up, so its rows cannot be told apart."
             )
         return frame
+
+
+def ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """Makes the next item while the caller works on this one, so one file keeps two cores busy."""
+    source = iter(items)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, source, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, source, None)
+            yield item
 
 
 def in_parts(frames: Iterable[pl.DataFrame], limit: int) -> Iterator[pl.DataFrame]:

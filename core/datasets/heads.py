@@ -1,5 +1,6 @@
 """A first look at each file: its columns, and how its text is written."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ import polars as pl
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.datasets import limits
-from splitproof.core.datasets.dialect import LINES_SEEN, Dialect, sniff, split_line
+from splitproof.core.datasets.dialect import Dialect, sniff, split_line
 from splitproof.core.datasets.names import column_names
 from splitproof.core.datasets.numbers import Decimal, decimal_mark, looks_numeric
 from splitproof.core.datasets.options import ReadOptions
@@ -18,6 +19,9 @@ from splitproof.core.datasets.streams import text_blocks
 
 HEAD_BYTES = 2**15
 FEW_LINES = 12
+CELLS_WEIGHED = 1_000
+_COMMA_IN_NUMBER = re.compile(r",(?<=\d,)\d")
+_QUOTED_COMMA = re.compile(r'"(?<![^,\s]")[ +-]*\d[\d. ]*,\d[\d,. eE+-]*"')
 
 
 @dataclass(frozen=True)
@@ -129,9 +133,10 @@ def _first_lines(source: Source, encoding: str | None) -> list[str]:
 def _decimal(body: list[str], dialect: Dialect) -> Decimal:
     if dialect.is_zeek:
         return "."
-    with_comma = '"' if dialect.separator == "," else ","
-    if not any(with_comma in line for line in body):
-        # Nothing here to weigh; a later cell with a comma is judged on its own.
+    hint = _QUOTED_COMMA if dialect.separator == "," else _COMMA_IN_NUMBER
+    if not hint.search("\n".join(body)):
+        # A later cell with a comma is then judged on its own.
         return "unknown"
-    rows = (split_line(line, dialect.separator) for line in body[: 4 * LINES_SEEN])
-    return decimal_mark(cell for row in rows for cell in row)
+    telling = sorted(body, key=lambda line: not hint.search(line))
+    del telling[1 + CELLS_WEIGHED // dialect.width :]
+    return decimal_mark(cell for line in telling for cell in split_line(line, dialect.separator))

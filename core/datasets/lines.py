@@ -16,12 +16,11 @@ from splitproof.core.datasets import limits
 from splitproof.core.datasets.dialect import ZEEK_GAP, Dialect, split_line
 from splitproof.core.datasets.names import tidy
 from splitproof.core.datasets.sources import Source
-from splitproof.core.datasets.streams import LINES_IN_A_CELL, text_blocks
+from splitproof.core.datasets.streams import CACHED_BYTES, LINES_IN_A_CELL, positions, text_blocks
 
 LINE_FEED, QUOTE, HASH = b'\n"#'
 LINES_REPORTED = 100
 MALFORMED_BEFORE_GIVING_UP = 1_000
-CACHED_BYTES = 2**18
 TOTALS = re.compile(rb'"?(grand )?(totals?|sum)"?[\t;,|]', re.IGNORECASE)
 
 
@@ -55,17 +54,12 @@ def row_blocks(
         raise _mostly_malformed(source.name, dialect, count)
 
 
-def _scan(
-    data: np.ndarray, separator: int
-) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """Where the lines end, and a function that counts the separators before given offsets."""
+def _separator_counter(data: np.ndarray, separator: int) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that counts the separators before given offsets, from one bit per byte."""
     bits = np.zeros(len(data) // 64 * 8 + 8, np.uint8)
-    ends = []
     for start in range(0, len(data), CACHED_BYTES):
-        piece = data[start : start + CACHED_BYTES]
-        packed = np.packbits(piece == separator, bitorder="little")
+        packed = np.packbits(data[start : start + CACHED_BYTES] == separator, bitorder="little")
         bits[start // 8 : start // 8 + len(packed)] = packed
-        ends.append(np.flatnonzero(piece == LINE_FEED).astype(np.int32) + start)
     words = bits.view("<u8")
     totals = np.cumsum(np.bitwise_count(words), dtype=np.int32)
 
@@ -73,7 +67,7 @@ def _scan(
         word = offsets >> 6
         return totals[word] - np.bitwise_count(words[word] >> (offsets & 63).astype(np.uint8))
 
-    return np.concatenate(ends), before
+    return before
 
 
 class _Sieve:
@@ -82,7 +76,8 @@ class _Sieve:
     def __init__(self, block: bytes, dialect: Dialect, first_line: int, name: str) -> None:
         self.block, self.dialect, self.first_line, self.name = block, dialect, first_line, name
         self.data = np.frombuffer(block, np.uint8)
-        self.ends, self.separators_before = _scan(self.data, ord(dialect.separator))
+        self.ends = positions(block, LINE_FEED)
+        self.separators_before = _separator_counter(self.data, ord(dialect.separator))
         self.starts = np.concatenate([np.zeros(1, np.int32), self.ends[:-1] + 1])
 
     def sift(self, count: LineCount) -> tuple[bytes, int]:
@@ -127,7 +122,7 @@ class _Sieve:
 
     def _quoted_separators(self, is_odd: np.ndarray) -> np.ndarray:
         """Counts them per line, and marks the lines whose quotes do not simply wrap cells."""
-        quotes = np.flatnonzero(self.data == QUOTE).astype(np.int32)
+        quotes = positions(self.block, QUOTE)
         per_line = np.diff(np.searchsorted(quotes, self.ends), prepend=0)
         is_odd |= per_line % 2 == 1
         quotes = quotes[np.repeat(~is_odd, per_line)]

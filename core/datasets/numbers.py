@@ -33,16 +33,20 @@ def looks_numeric(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    is_address = cell.count(".") == 3 and re.match(_ADDRESS, cell)
-    return (looks_numeric(cell) and not is_address) or cell.lower() in _SPELLED
+    return (looks_numeric(cell) and not _is_address(cell)) or cell.lower() in _SPELLED
+
+
+def _is_address(cell: str) -> bool:
+    return cell.count(".") == 3 and re.match(_ADDRESS, cell) is not None
 
 
 def decimal_mark(cells: Iterable[str]) -> Decimal:
     """What the cells that can be read in one way only say about the others."""
     marks: set[Decimal] = set()
+    point, comma = re.compile(_POINT), re.compile(_COMMA)
     for cell in {cell.strip() for cell in cells if "," in cell or "." in cell}:
-        is_point, is_comma = bool(re.match(_POINT, cell)), bool(re.match(_COMMA, cell))
-        if is_point != is_comma and not re.match(_ADDRESS, cell):
+        is_point, is_comma = bool(point.match(cell)), bool(comma.match(cell))
+        if is_point != is_comma and not _is_address(cell):
             marks.add("." if is_point else ",")
     return "mixed" if len(marks) > 1 else marks.pop() if marks else "unknown"
 

@@ -34,8 +34,9 @@ def describe(name: str, evidence: Evidence) -> Column:
     junk = 0 if is_text else tally.words
     if junk:
         reason += f" Cells that are not numbers, read as missing: {junk:,}."
-    kind = "text" if is_text else "number"
-    return Column(name=name, kind=kind, role=role, reason=reason, junk_cells=junk)
+    return Column(
+        name=name, kind="text" if is_text else "number", role=role, reason=reason, junk_cells=junk
+    )
 
 
 def by_name(name: str, profile: Profile) -> Verdict | None:

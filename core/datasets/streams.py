@@ -15,11 +15,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from splitproof.core.common.errors import InputError
 from splitproof.core.datasets import limits
 from splitproof.core.datasets.sources import Source
 
 BLOCK_BYTES = 16 * 2**20
+CACHED_BYTES = 2**18
 LINES_IN_A_CELL = 200
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 _UNDECODED = re.compile("[\udc80-\udcff]+")
@@ -75,12 +78,23 @@ def text_blocks(source: Source, encoding: str | None, size: int = 0) -> Iterator
             ) from None
 
 
+def positions(block: bytes, byte: int) -> np.ndarray:
+    """Every offset of one byte. Pieces that fit the processor's cache are several times quicker."""
+    data = np.frombuffer(block, np.uint8)
+    return np.concatenate(
+        [
+            np.flatnonzero(data[start : start + CACHED_BYTES] == byte).astype(np.int32) + start
+            for start in range(0, len(data), CACHED_BYTES)
+        ]
+    )
+
+
 def _whole_lines(stream: IO[Any], size: int, name: str) -> bytes:
     def encoded(piece: str | bytes) -> bytes:
         return piece if isinstance(piece, bytes) else piece.encode(errors="surrogateescape")
 
     pieces = [encoded(stream.read(size))]
-    is_open = b'"' in pieces[0] and pieces[0].count(b'"') % 2 == 1
+    is_open = b'"' in pieces[0] and len(positions(pieces[0], ord('"'))) % 2 == 1
     for _ in range(LINES_IN_A_CELL):
         line = encoded(stream.readline(limits.MAX_LINE_BYTES))
         if len(line) >= limits.MAX_LINE_BYTES:

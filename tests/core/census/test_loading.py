@@ -173,8 +173,7 @@ def test_a_file_that_changes_while_it_is_read_is_refused(dataset, monkeypatch):
 LOAD = """
 import os, signal, sys
 from splitproof.core.census import conversion, loading
-from splitproof.core.common import parallel
-parallel.MAX_THREADS = 1
+os.environ["SPLITPROOF_THREADS"] = "1"
 save = conversion.save_note
 def save_or_die(path, note):
     if len(sys.argv) > 2 and len(list(path.parent.glob("*.parts"))) == 4:

@@ -11,9 +11,12 @@ from splitproof.core.datasets.taxonomy import class_name
 PROFILES = {profile.name: profile for profile in list_profiles()}
 CIC = "Header_Length,Protocol Type,Time_To_Live,Rate,TCP,IGMP,Tot sum,IAT"
 CIC_OLD = "flow_duration,Header_Length,Duration,urg_count,Tot sum,Magnitue"
-DIAD = "stream,src_mac,dst_mac,device_mac,eth_src_oui,eth_dst_oui,handshake_version,payload_entropy,stream_1_count,src_ip_1_count,stream_jitter_1_sum"
+DIAD = (
+    "stream,src_mac,dst_mac,device_mac,eth_src_oui,eth_dst_oui,handshake_version,"
+    "payload_entropy,stream_1_count,src_ip_1_count,stream_jitter_1_sum"
+)
 N_BAIOT = "MI_dir_L5_weight,H_L5_weight,HH_jit_L5_mean,HpHp_L0.01_pcc"
-NETFLOW = "IPV4_SRC_ADDR,L4_SRC_PORT,IPV4_DST_ADDR,L7_PROTO,IN_BYTES,OUT_PKTS,FLOW_DURATION_MILLISECONDS,Label,Attack"
+NETFLOW = "IPV4_SRC_ADDR,L7_PROTO,IN_BYTES,OUT_PKTS,FLOW_DURATION_MILLISECONDS,Label,Attack"
 ZEEK = "ts,uid,id.orig_h,id.resp_p,service,conn_state,orig_ip_bytes,tunnel_parents"
 
 
@@ -251,7 +254,10 @@ def test_bot_iot_in_four_layouts(opened, layout):
 def test_iot23_as_downloaded(tmp_path):
     head = "#separator \\x09\n#fields\t" + ZEEK.replace(",", "\t")
     row = "1.5\tC1\t10.0.0.1\t80\t-\tS0\t60\t(empty)"
-    labelled = f"{head}   label   detailed-label\n{row}   Malicious   C&C-HeartBeat\n{row}   benign   -\n#close\tx\n"
+    labelled = (
+        f"{head}   label   detailed-label\n{row}   Malicious   C&C-HeartBeat\n"
+        f"{row}   benign   -\n#close\tx\n"
+    )
     files = {f"CTU-IoT-Malware-Capture-{n}-1/bro/conn.log.labeled": labelled for n in (1, 3)}
     data = read(
         folder(tmp_path, files | {"CTU-IoT-Malware-Capture-1-1/bro/conn.log": f"{head}\n{row}\n"})
@@ -282,7 +288,10 @@ def test_netflow_versions(opened, layout, more):
 
 
 def test_cicids2017_originals(opened):
-    header = b"Flow ID, Source IP, Timestamp, Flow Duration, Total Fwd Packets, Flow IAT Mean, Fwd Header Length, Fwd Header Length,Init_Win_bytes_forward, Label\r\n"
+    header = (
+        b"Flow ID, Source IP, Timestamp, Flow Duration, Total Fwd Packets, Flow IAT Mean,"
+        b" Fwd Header Length, Fwd Header Length,Init_Win_bytes_forward, Label\r\n"
+    )
     row = b"x,10.0.0.1,6/7/2017 %s,1,2,Infinity,3,4,5,%s\r\n"
     data = opened(
         header
