@@ -93,7 +93,7 @@ def run(bench):
         probe = bench.splitproof("probe", out, home=home)
         rival = bench.command(ids2eval_command(data, roles, bench.fresh()), statuses=(0,))
         bench.report(
-            f"audit and probe against IDS2Eval, {data.parent.name if data.is_file() else data.name}",
+            f"against IDS2Eval, {data.parent.name if data.is_file() else data.name}",
             audit=audit,
             probe=probe,
             ids2eval=rival,

@@ -64,7 +64,8 @@ def _pieces(run: Run, split: str, names: list[str], progress: Progress) -> Itera
         if (chosen := lines["split"] == split).any():
             labels = with_taxonomy(lines.filter(chosen), run.card).select(_LABELS)
             holdout = labels["class"].is_in(list(run.holdouts))
-            yield labels.with_columns(holdout=holdout), read_part(part, names).filter(chosen)
+            features = read_part(part, names).filter(chosen).fill_nan(None)
+            yield labels.with_columns(holdout=holdout), features
 
 
 def _as_table(labels: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:

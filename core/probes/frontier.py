@@ -60,8 +60,9 @@ def frontier(subject: Subject) -> Outcome:
     best = max(points, key=lambda point: point.score)
     cost = best.score - max(current.score, allowing.score)
     is_costly = cost > max(TOLERATED, 2 / np.sqrt(len(validation)))
+    opening = "In a governed split, the" if subject.protocol.kind == "given" else "The"
     sentences = [
-        f"The guards keep {current.features} of {len(subject.candidates)} features, for a "
+        f"{opening} guards keep {current.features} of {len(subject.candidates)} features, for a "
         f"validation macro-F1 of {current.score:.2f} over {len(np.unique(y[validation]))} classes."
     ]
     if allowing.score > current.score + TOLERATED:

@@ -82,10 +82,11 @@ DIAD = Corpus(
     default_rows=30_000,
     bytes_per_row=1000,
     planted=(
-        "Honest signal: packet sizes, rates and jitter (stream_*, *_p, *_e) depend on the class "
-        "and not on the device.",
-        "Device fingerprints: ttl, tcp_window_size and the TLS, HTTP and DNS columns depend on "
-        "the device; channel_* and src_ip_* depend on the device and the class together.",
+        "Honest signal: the protocol, payload sizes (most of *_p), payload_entropy, jitter and "
+        "stream_1_count depend on the class and not on the device.",
+        "Device fingerprints: ttl, tcp_window_size, the other stream_* columns, *_e and the TLS, "
+        "HTTP and DNS columns follow the device; channel_* and src_ip_* depend on the device and "
+        "the class together.",
         "Twins: about 1.7% of the rows repeat the measurements of other rows in their file, "
         "mostly on other devices.",
         "A clock: inter_arrival_time holds the seconds since the campaign began.",

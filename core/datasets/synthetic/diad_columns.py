@@ -28,6 +28,8 @@ _LAYERS = (*_PORTS, "ICMP", "GRE", "ARP")
 _GATEWAY = ("3c:18:a0:5a:00:01", "Luxshare Precision Industry Company Limited", "192.168.137.1")
 # The share of packets whose protocol is not their class's own.
 _BACKGROUND = 0.3
+# Steps of this size spread any run of devices evenly.
+_GOLDEN = 0.618034
 
 
 class Packets:
@@ -57,6 +59,11 @@ class Packets:
 
     def _by_device(self, name: str, choices: int) -> np.ndarray:
         return (traits(name, len(DEVICES)) * choices).astype(int)[self.device]
+
+    def _habit(self, name: str, low: float, high: float, influence: np.ndarray) -> np.ndarray:
+        """A level per device, which the traffic itself moves only a little."""
+        levels = (np.arange(len(DEVICES)) * _GOLDEN + traits(name, 1)) % 1
+        return (low * (high / low) ** levels)[self.device] * influence**0.25
 
     def _is(self, *layers: str) -> np.ndarray:
         return np.isin(_LAYERS, layers)[self.layer]
@@ -89,7 +96,9 @@ class Packets:
         port_class = np.where(self._is("TCP", "UDP"), 2, self._is(*_PORTS))
         entropy = scatter(self.rng, self._by_class("entropy", 0.3, 6), 0.65)
         return {
-            "time_since_previously_displayed_frame": self._near(0.2 / self.rate, 1.2),
+            "time_since_previously_displayed_frame": self._near(
+                self._habit("frame", 1e-5, 0.1, 100 / self.rate), 0.5
+            ),
             "port_class_dst": port_class,
             "l4_tcp": tcp.astype(int),
             "l4_udp": self._is("UDP", "DNS").astype(int),
@@ -99,7 +108,7 @@ class Packets:
             "payload_entropy": (3.6 * entropy / (1 + entropy)).round(6),
             "payload_length": length,
             "highest_layer": texts(_LAYERS, self.layer),
-            "icmp_type": np.where(icmp, 8 * self._coin(0.7), -1),
+            "icmp_type": np.where(icmp, self._by_device("echo", 12), -1),
             "icmp_checksum_status": np.where(icmp, 1, -1),
             "icmp_data_size": np.where(icmp, 48 + 8 * self._by_device("ping", 40), -1),
         }
@@ -141,21 +150,26 @@ class Packets:
         }
 
     def stream_windows(self) -> Columns:
-        columns: Columns = {}
-        count, variance = np.ones(self.rows), (self.size * self.variation) ** 2
+        """Past the first second, a stream's statistics follow its device more than its class."""
+        count = np.ceil(self._near(self.rate))
+        pace = self._habit("pace", 2, 9000, self.rate / 100)
+        size = self._habit("size", 80, 1400, self.size / 300)
+        variance = self._habit("variance", 100, 9e5, self.variation**2)
+        is_idle = self._coin(0.2)
+        gap = np.where(is_idle, np.nan, 1 / pace)
+        columns: Columns = {"jitter": self._near(np.where(is_idle, np.nan, self.burst / 100))}
         for window in WINDOWS:
-            count = np.maximum(count, np.ceil(scatter(self.rng, self.rate * window**0.8, 0.12)))
-            spread = np.where(count > 1, self._near(variance).round(1), np.nan)
-            columns[f"stream_{window}_count"] = count
-            columns[f"stream_{window}_mean"] = self._near(self.size, 0.12).round(4)
-            columns[f"stream_{window}_var"] = spread
-        gap = np.where(self._coin(0.2), np.nan, 1 / self.rate)
-        columns["jitter"] = self._near(gap, 0.8)
-        for window in WINDOWS:
+            if window > 1:
+                count = np.maximum(count, np.ceil(self._near(pace * window**0.8)))
             name = f"stream_jitter_{window}"
-            columns[f"{name}_sum"] = self._near(window + gap * self.burst, 0.02)
-            columns[f"{name}_mean"] = self._near(gap)
-            columns[f"{name}_var"] = self._near(gap * self.burst**2)
+            columns |= {
+                f"stream_{window}_count": count,
+                f"stream_{window}_mean": self._near(size, 0.03).round(4),
+                f"stream_{window}_var": np.where(count > 1, self._near(variance).round(1), np.nan),
+                f"{name}_sum": self._near(window * (1 + np.sqrt(gap)), 0.001),
+                f"{name}_mean": self._near(gap),
+                f"{name}_var": self._near(gap * self.burst**0.3),
+            }
         return columns
 
     def host_windows(self, name: str) -> Columns:
@@ -176,20 +190,20 @@ class Packets:
         middle, reach = self._near(self.payload), self.variation
         low, high = np.floor(middle / (1 + reach)), np.ceil(middle * (1 + reach))
         least = np.floor(scatter(self.rng, low / (1 + reach), 0.1)).clip(max=low)
-        variance = self._near((middle * reach) ** 2)
+        frame = 54 + self._habit("frame size", 8, 1200, middle / 300).round()
         return {
             "most_freq_spot": 32768 + 240 * self.device,
-            "min_et": least + 20,
-            "q1": low + 20,
-            "min_e": least + 54,
-            "var_e": variance,
-            "q1_e": low + 54,
-            "sum_p": (20 * middle).round(),
+            "min_et": frame - 34,
+            "q1": np.ceil(frame * 1.1) - 34,
+            "min_e": frame,
+            "var_e": self._near(self._habit("frame variance", 10, 9e5, reach**2)),
+            "q1_e": np.ceil(frame * 1.1),
+            "sum_p": self._near(self._habit("volume", 900, 9e4, middle / 300)).round(),
             "min_p": least,
             "max_p": np.ceil(high * (1 + reach)),
             "med_p": middle.round(),
             "average_p": (20 * middle).round() / 20,
-            "var_p": variance,
+            "var_p": self._near((middle * reach) ** 2),
             "q3_p": high,
             "q1_p": low,
             "iqr_p": high - low,
