@@ -1,12 +1,15 @@
 """The five classical models against a plain pandas and scikit-learn recipe, and the slider.
 
-The recipe's exact SVM takes several minutes.
+The recipe's exact SVM takes minutes, so it is stopped early unless `--whole` is given. The
+recipe's time is then a lower bound.
 """
 
+import multiprocessing
 import shutil
 import statistics
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -25,6 +28,7 @@ from xgboost import XGBClassifier
 from splitproof import core
 from splitproof.core.models.results import list_benches
 
+SVM_SECONDS = 60
 RECIPE = {
     "logistic": LogisticRegression(max_iter=1000),
     "forest": RandomForestClassifier(n_jobs=-1, random_state=0),
@@ -48,18 +52,34 @@ def run(bench):
 
     plain, (train, y, test, truth) = bench.call(lambda: prepared(source, sealed))
     for one in result.results:
-        model = RECIPE[one.model]
-        seconds, predicted = bench.call(lambda m=model: m.fit(train, y).predict(test))
+        work = partial(answers, one.model, train, y, test)
+        if one.model == "svm" and "--whole" not in sys.argv:
+            work = partial(within_time, work)
+        seconds, predicted = bench.call(work)
         plain += seconds
-        score = f1_score(truth, predicted, average="macro")
+        score = (
+            "stopped" if predicted is None else f"{f1_score(truth, predicted, average='macro'):.4f}"
+        )
         bench.report(
             one.model,
             seconds=one.cost.fit_seconds + one.cost.predict_seconds,
             recipe_seconds=seconds,
             macro_f1=f"{one.metrics['macro_f1']:.4f}",
-            recipe_macro_f1=f"{score:.4f}",
+            recipe_macro_f1=score,
         )
     bench.report("bench against the recipe", recipe_seconds=plain, ratio=ours / plain)
+
+
+def answers(model, train, y, test):
+    return RECIPE[model].fit(train, y).predict(test)
+
+
+def within_time(work):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(work).get(SVM_SECONDS)
+        except multiprocessing.TimeoutError:
+            return None
 
 
 def overhead(result, seconds):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from splitproof.core.common.errors import InputError
+from splitproof.core.common.errors import InputError, listing
 from splitproof.core.common.parallel import cluster
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.evidence.manifest import inside
@@ -75,6 +75,8 @@ def bench(
     known = material.test.y[~is_holdout]
     answer = int(np.bincount(material.train.y, minlength=1).argmax())
     baseline = trivial_metrics(known, len(material.labels), answer, material.is_binary)
+    plain = [model.title for model in chosen if settings.tune and model.name not in parameters]
+    untuned = [f"Trained with default settings, not tuned: {listing(plain)}."] if plain else []
     result = Bench(
         id="",
         created=now(),
@@ -94,7 +96,7 @@ def bench(
             "holdout": len(material.test) - len(known),
             "twins": len(material.twins),
         },
-        notes=(*material.notes, *_interval_notes(lab), *rotator.notes),
+        notes=(*material.notes, *_interval_notes(lab), *untuned, *rotator.notes),
         baseline=baseline
         | open_set_metrics(Ranking(is_holdout, np.zeros(len(is_holdout))).curve()),
         baseline_answer=material.labels[answer],

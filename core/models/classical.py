@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,15 @@ def forest(lesson: Lesson) -> Fitted:
         max_samples=len(lesson.y), n_jobs=lesson.threads, random_state=lesson.seed
     )
     model.set_params(**lesson.parameters).fit(x, y, sample_weight=weights)
-    # Threads over trees add up in no fixed order, so the rows are shared out instead.
-    model.set_params(n_jobs=1)
+
+    # The forest's own threads add the trees up in no fixed order, so these share out the rows.
+    def vote(rows: np.ndarray) -> np.ndarray:
+        votes = (tree.predict_proba(rows, check_input=False) for tree in model.estimators_)
+        return reduce(np.add, votes) / len(model.estimators_)
 
     def probabilities(rows: np.ndarray) -> np.ndarray:
         blocks = np.array_split(rows, min(len(rows), lesson.threads))
-        return np.concatenate(each(model.predict_proba, blocks))
+        return np.concatenate(each(vote, blocks))
 
     return Fitted(
         probabilities, size=lambda: size_in_memory(model), gain=model.feature_importances_

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from splitproof.core.common.errors import InputError, choices
+from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.models import zoo
 from splitproof.core.transfer.results import ALL_OTHERS
@@ -49,6 +50,15 @@ def settle(
     datasets = {name: DatasetSettings.from_user(for_all | own.get(name, {})) for name in names}
     update = {"models": tuple(model.name for model in chosen), "datasets": datasets}
     return settings.model_copy(update=update), chosen
+
+
+def portable(settings: CrossSettings, cards: Mapping[str, DatasetCard]) -> CrossSettings:
+    """With reading options that repeat on any machine, and so hold no profile's path."""
+    datasets = {
+        name: settings.datasets[name].model_copy(update=dict(card.options))
+        for name, card in cards.items()
+    }
+    return settings.model_copy(update={"datasets": datasets})
 
 
 def read_options(settings: DatasetSettings) -> ReadOptions:

@@ -17,7 +17,7 @@ from splitproof.core.evidence.folder import require_free
 from splitproof.core.models.metrics import BINARY_LABELS
 from splitproof.core.models.storing import now, require_some, store, with_id
 from splitproof.core.transfer.captures import captures_of
-from splitproof.core.transfer.choices import named, read_options, settle
+from splitproof.core.transfer.choices import named, portable, read_options, settle
 from splitproof.core.transfer.concepts import ConceptMap, Fidelity
 from splitproof.core.transfer.diagnosis import identify, shifts
 from splitproof.core.transfer.domains import Domain, Drawn
@@ -74,6 +74,7 @@ def cross(
         for first, second in combinations(drawn, 2)
         if captures[first] & captures[second]
     ]
+    settings = portable(settings, cards)
     cells = list(matrix.with_drops())
     plain = settings.protocols[0], "none"
     is_main = [(c.protocol, c.adaptation) == plain and c.train != ALL_OTHERS for c in cells]

@@ -10,7 +10,7 @@ from splitproof.core.models.metrics import BINARY_LABELS, CLOSED_SET, TITLES
 from splitproof.core.transfer import tables
 from splitproof.core.transfer.results import ADAPTATION_TITLES, PROTOCOL_TITLES, Cross, Pair
 from splitproof.pages.parts import show
-from splitproof.pages.parts.model_store import caveats, lazy_tabs, pick_model, score_table
+from splitproof.pages.parts.model_store import caveats, pick_model, score_table
 from splitproof.pages.parts.text import plain, shown
 
 
@@ -30,7 +30,7 @@ def present(cross: Cross) -> None:
         "Mapping": _mapping,
         "Export": _export,
     }
-    lazy_tabs("cross-tab", {name: partial(view, cross) for name, view in views.items()})
+    show.tabs(views, cross)
 
 
 def _choices(cross: Cross, key: str) -> tuple[str, str]:

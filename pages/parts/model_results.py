@@ -1,7 +1,5 @@
 """A bench's headline and its tabs."""
 
-from functools import partial
-
 import streamlit as st
 
 from splitproof.core.charts import models as charts
@@ -13,7 +11,6 @@ from splitproof.pages.parts import model_details, model_threshold, show
 from splitproof.pages.parts.model_store import (
     EXPLANATIONS,
     caveats,
-    lazy_tabs,
     pick_model,
     score_table,
 )
@@ -50,7 +47,7 @@ def present(bench: Bench) -> None:
         "Training": model_details.training,
         "Importance": model_details.importance,
     }
-    lazy_tabs("model-tab", {name: partial(view, bench) for name, view in views.items()})
+    show.tabs(views, bench)
 
 
 def _leaderboard(bench: Bench) -> None:

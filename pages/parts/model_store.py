@@ -82,12 +82,3 @@ def caveats(notes: Sequence[str], failures: Sequence[Failure]) -> None:
         st.error(plain(failure.message), title=f"{plain(title(failure.model))} failed")
     if notes:
         st.caption("\n".join(f"- {plain(note)}" for note in notes))
-
-
-def lazy_tabs(key: str, views: dict[str, Callable[[], None]]) -> None:
-    """Only the open tab does any work."""
-    tabs = st.tabs(list(views), key=key, on_change="rerun")
-    for tab, draw in zip(tabs, views.values(), strict=True):
-        if tab.open:
-            with tab:
-                draw()

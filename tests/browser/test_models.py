@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from dashboard import choose, settle, text_of, visit
+from dashboard import choose, open_tab, settle, text_of, visit
 from models import OPEN_GUARDS, traffic
 from playwright.sync_api import expect
 
@@ -22,11 +22,6 @@ def confusion_on(page):
     expect(cells).to_have_count(4)
     numbers = [int(text.replace(",", "")) for text in cells.all_text_contents()]
     return tuple(numbers[:2]), tuple(numbers[2:])
-
-
-def open_tab(page, name):
-    page.get_by_role("tab", name=name, exact=True).click()
-    settle(page)
 
 
 def test_train_read_the_confusion_matrix_and_move_the_threshold(server, run, page):
