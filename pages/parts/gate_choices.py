@@ -67,6 +67,6 @@ def baselines(view: View) -> None:
         "included; ± is the deviation over their seeds."
     )
     found = run.context.baselines
-    show.chart(lambda: baseline_comparison(found, run.judgement), "Baselines", run.run_id)
+    show.chart(lambda: baseline_comparison(found, run.judgement), "Baselines", view.key)
     if (rows := found[0].feature_rows) < run.measurements.split.rows.total:
         st.caption(f"The baselines' FDSS and DFDI come from a sample of {rows:,} rows.")

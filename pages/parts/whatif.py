@@ -111,12 +111,8 @@ class View:
     @property
     def key(self) -> list[object]:
         """Names all that this view's figures depend on."""
-        return [
-            self.run and self.run.run_id,
-            self.data_key,
-            self.has_sealed_split,
-            self.config.toml(),
-        ]
+        sealed = self.run and [self.run.run_id, self.run.manifest.created]
+        return [sealed, self.data_key, self.config.toml()]
 
     def threshold(self, gate: str) -> float:
         return self.config.thresholds.get(gate, GATES[gate].default)

@@ -7,7 +7,7 @@ import pytest
 from dashboard import serving
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = int(os.environ.get("SPLITPROOF_PATIENCE_MS", 120_000))
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
