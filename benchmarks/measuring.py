@@ -12,9 +12,11 @@ from pathlib import Path
 REAL = Path(__file__).resolve().parents[2] / "shared" / "data"
 # A small process starts the measured one, whose peak would else include this process's memory.
 LAUNCHER = """
-import os, subprocess, sys, time
+import os, signal, subprocess, sys, time
 start = time.perf_counter()
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+child = subprocess.Popen(sys.argv[2:], stdout=subprocess.DEVNULL)
+signal.signal(signal.SIGALRM, lambda *_: (child.kill(), sys.exit(124)))
+signal.alarm(int(sys.argv[1]))
 _, status, usage = os.wait4(child.pid, 0)
 print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 sys.exit(os.waitstatus_to_exitcode(status))
@@ -41,11 +43,13 @@ class Bench:
         """A path that does not exist yet."""
         return self.scratch / f"{name}-{next(self._numbers)}"
 
-    def command(self, arguments, home=None, statuses=(0, 1)):
+    def command(self, arguments, home=None, statuses=(0, 1), limit=None):
         """Times a program. Without `home`, Splitproof's workspace is new, so the run is cold."""
         environment = os.environ | {"SPLITPROOF_HOME": str(home or self.fresh("home"))}
-        launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, arguments)]
+        launch = [sys.executable, "-S", "-c", LAUNCHER, str(int(limit or 0)), *map(str, arguments)]
         done = subprocess.run(launch, env=environment, capture_output=True, text=True)
+        if done.returncode == 124:
+            raise TimeoutError(f"stopped after {limit:.0f} s")
         if done.returncode not in statuses or "Traceback" in done.stderr:
             raise RuntimeError(f"{arguments} ended with {done.returncode}: {done.stderr[-2000:]}")
         seconds, cpu, peak = map(float, done.stdout.split())

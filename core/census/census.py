@@ -13,17 +13,18 @@ from filelock import FileLock
 from splitproof.core.census.index import Cells, RowIndex
 from splitproof.core.census.loading import load_table
 from splitproof.core.census.sample import Sample
+from splitproof.core.census.store import load_note, save_note
 from splitproof.core.census.survey import Census, survey
 from splitproof.core.census.table import Table
 from splitproof.core.census.twins import TwinCounts
 from splitproof.core.common.errors import InputError
-from splitproof.core.common.files import atomic_file, fingerprint
+from splitproof.core.common.files import fingerprint
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.record import Record
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.options import ReadOptions
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 GROUPS = {"index": RowIndex, "twins": TwinCounts, "sample": Sample}
 
 
@@ -84,13 +85,12 @@ def _write(folder: Path, census: Census) -> None:
         signatures_sha256=census.signatures_sha256,
         checksums={path.name: _checksum(path) for path in folder.iterdir()},
     )
-    with atomic_file(folder / "contents.json") as draft:
-        draft.write_text(contents.model_dump_json(), encoding="utf-8")
+    save_note(folder / "contents", contents.model_dump(mode="json"))
 
 
 def _read(folder: Path, table: Table | None) -> Census:
     """With the table at hand this may end in a sealed run, so every byte is checked first."""
-    contents = _Contents.model_validate_json((folder / "contents.json").read_bytes())
+    contents = _Contents.model_validate(load_note(folder / "contents"))
     if table and any(_checksum(folder / n) != value for n, value in contents.checksums.items()):
         raise ValueError("the stored census is damaged")
     table = table or contents.table

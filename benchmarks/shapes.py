@@ -1,0 +1,84 @@
+"""Cold audits of awkward synthetic shapes, each about a gigabyte of CSV, beside a bare read."""
+
+import shutil
+import sys
+
+import measuring
+import numpy as np
+import polars as pl
+from bare import bare_read
+
+
+def rows_of(rows, columns, devices=100, continuous=0.5, seed=0):
+    """A fifth of the columns are honest; the rest shift with the device, and are dropped."""
+    rng = np.random.default_rng(seed)
+    device, label = rng.integers(0, devices, rows), rng.integers(0, 8, rows)
+    frame = {
+        "device": "10." + pl.Series(device).cast(str),
+        "label": pl.Series(["benign", *"abcdefg"]).gather(label),
+    }
+    for column in range(columns):
+        values = (
+            rng.gamma(2, 10, rows) + label * (column % 3) + (column % 5 > 0) * (device % 7) * 30
+        )
+        frame[f"f{column}"] = (
+            values.round(5) if column < continuous * columns else values.astype(int) // 8
+        )
+    return pl.DataFrame(frame)
+
+
+def repeated():
+    frame = rows_of(1_200_000, 130)
+    copies = frame.drop("device", "label")[
+        np.random.default_rng(1).integers(0, 120_000, frame.height)
+    ]
+    return frame.with_columns(copies)
+
+
+def spoofed():
+    frame = rows_of(1_500_000, 130)
+    position = pl.int_range(pl.len())
+    return frame.with_columns(
+        pl.when(position % 3 == 0).then("device").otherwise("s" + position.cast(str))
+    )
+
+
+SHAPES = {
+    "one huge file": (lambda: rows_of(2_400_000, 130), 1),
+    "5,000 small files": (lambda: rows_of(1_200_000, 130), 5_000),
+    "1,000 columns": (lambda: rows_of(160_000, 1_000), 10),
+    "a million spoofed devices": (spoofed, 10),
+    "90% duplicates": (repeated, 10),
+    "all columns continuous": (lambda: rows_of(900_000, 130, continuous=1), 10),
+}
+
+
+def run(bench, wanted=""):
+    for name, (make, files) in SHAPES.items():
+        if wanted not in name:
+            continue
+        folder = bench.fresh("shape")
+        (data := folder / "data").mkdir(parents=True)
+        frame = make()
+        for number, piece in enumerate(frame.iter_slices(-(-frame.height // files))):
+            piece.write_csv(data / f"{number}.csv")
+        rows, frame = frame.height, None
+        bare = bare_read(bench, data)
+        roles = ["--label", "label", "--device", "device"]
+        audit = bench.splitproof(
+            "audit", data, *roles, "--out", folder / "run", home=folder / "home"
+        )
+        stages = (folder / "run/logs/stages.json").read_text().split()
+        bench.report(
+            name,
+            rows=rows,
+            bare=bare,
+            audit=audit,
+            ratio=audit.seconds / bare.seconds,
+            stages_began=" ".join(stages),
+        )
+        shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    measuring.main(lambda bench: run(bench, *sys.argv[1:]))
