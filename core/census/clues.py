@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from splitproof.core.datasets import hints
@@ -25,8 +27,16 @@ def scan(parts: Sequence[Path]) -> pl.LazyFrame:
     return pl.scan_parquet(list(parts), glob=False, hive_partitioning=False)
 
 
+def read_columns(part: Path, names: Sequence[str], rows: int | None = None) -> pl.DataFrame:
+    """With null for every missing cell."""
+    if not names:
+        return pl.DataFrame()
+    return scan([part]).select(names).slice(0, rows).fill_nan(None).collect()
+
+
 def spelled(name: str) -> pl.Expr:
-    return pl.col(name).cast(pl.String)
+    text = pl.col(name).cast(pl.String)
+    return pl.when(text != "NaN").then(text)
 
 
 def choose_label(parts: Sequence[Path], free: Sequence[str], given: Sequence[str]) -> list[str]:
@@ -69,21 +79,34 @@ class Glimpse:
     """One part's share of the evidence about columns that no name explains."""
 
     ranges: dict[str, tuple[Any, Any, bool]]
-    """Least and greatest, and whether every cell is a different whole number."""
+    """For possible clocks and row numbers: least, greatest, and whether every cell is a different whole number."""
     by_class: dict[str, dict[str, object]]
     """For the columns that have one value per class: that value."""
 
 
-def glimpse(values: pl.DataFrame, classes: pl.Series) -> Glimpse:
-    # Most columns vary within a class in the first rows already, which spares a full pass.
-    steady = _one_value_per_class(values.head(ROWS_TRIED_FIRST), classes.head(ROWS_TRIED_FIRST))
-    ranges = {}
-    for cells in values:
-        if cells.dtype == pl.Float64 and (least := cells.min()) is not None:
-            head = cells.head(ROWS_TRIED_FIRST)
-            counts = _is_counter(head) and _is_counter(cells)
-            ranges[cells.name] = (least, cells.max(), counts)
-    return Glimpse(ranges, _one_value_per_class(values.select(list(steady)), classes))
+def glimpse(part: Path, names: Sequence[str], classes: pl.Series) -> Glimpse:
+    # The first rows clear most columns, which spares reading the rest of them.
+    if not names:
+        return Glimpse({}, {})
+    start = scan([part]).select(names).head(ROWS_TRIED_FIRST).collect()
+    values = read_columns(part, _suspects(start, classes))
+    ranges = {
+        cells.name: (cells.min(), cells.max(), _is_counter(cells))
+        for cells in values
+        if cells.dtype == pl.Float64
+    }
+    return Glimpse(ranges, _one_value_per_class(values, classes))
+
+
+def _suspects(start: pl.DataFrame, classes: pl.Series) -> list[str]:
+    numeric = [cells.name for cells in start if cells.dtype == pl.Float64]
+    steady = _one_value_per_class(start, classes.head(start.height))
+    if not numeric:
+        return list(steady)
+    ordered = np.sort(start.select(numeric).to_numpy(), axis=0)
+    is_late = ~(ordered[0] < EPOCH_SECONDS[0])
+    is_counter = ((ordered[1:] > ordered[:-1]).all(0)) & (ordered == ordered.round()).all(0)
+    return list(dict.fromkeys([*steady, *compress(numeric, is_late | is_counter)]))
 
 
 def _is_counter(cells: pl.Series) -> bool:
@@ -99,7 +122,7 @@ def _one_value_per_class(values: pl.DataFrame, classes: pl.Series) -> dict[str, 
     return {
         cells.name: dict(zip(classes[firsts], cells[firsts].cast(pl.String), strict=True))
         for cells in values
-        if cells.eq_missing(expected[cells.name]).all()
+        if cells.equals(expected[cells.name])
     }
 
 
@@ -109,9 +132,11 @@ def observe(glimpses: Sequence[Glimpse], names: Sequence[str], rows: int) -> dic
         ranges = [one.ranges[name] for one in glimpses if name in one.ranges]
         if _copies_label([one.by_class.get(name) for one in glimpses], rows):
             verdicts[name] = "label", "It has one value per class, so it copies the label."
-        elif ranges:
-            least, greatest = min(one[0] for one in ranges), max(one[1] for one in ranges)
-            is_counter = len(ranges) == len(glimpses) and all(one[2] for one in ranges)
+        elif len(ranges) == len(glimpses) and (
+            filled := [one for one in ranges if one[0] is not None]
+        ):
+            least, greatest = min(one[0] for one in filled), max(one[1] for one in filled)
+            is_counter = all(one[2] for one in ranges)
             fills_range = greatest - least + 1 == rows
             if _is_epoch(least, greatest):
                 verdicts[name] = "time", "Its values look like times since 1970."
@@ -126,7 +151,7 @@ def _copies_label(found: list[dict[str, object] | None], rows: int) -> bool:
     pairs = {pair for one in found for pair in (one or {}).items()}
     is_function = len(pairs) == len({name for name, _ in pairs})
     # A column that only some classes fill says nothing by its value.
-    varies = len({value for _, value in pairs} - {None, "NaN"}) > 1
+    varies = len({value for _, value in pairs} - {None}) > 1
     return is_function and varies and rows >= 3 * len(pairs)
 
 

@@ -1,10 +1,11 @@
 """The cache of converted data. Anything in it may vanish or be damaged, and is then made again."""
 
 import hashlib
+import inspect
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -16,9 +17,11 @@ import polars as pl
 from splitproof.core import datasets
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import atomic_file, file_sha256, fingerprint
+from splitproof.core.common.parquet import write_rows
 from splitproof.core.datasets.staging import keep
 
 Stamp = list[int]
+Writer = Callable[[pl.DataFrame, Path], object]
 READING_MODULES = ("store", "conversion", "clues", "tagging", "assembly", "loading")
 SETTLED_NANOSECONDS = 20_000_000
 ABANDONED_SECONDS = 3600
@@ -29,6 +32,7 @@ def engine_version() -> str:
     """Changes with the code that reads, so nothing in the cache is ever stale."""
     files = sorted(Path(datasets.__file__).parent.glob("*.py"))
     files += [Path(__file__).with_name(f"{name}.py") for name in READING_MODULES]
+    files.append(Path(inspect.getfile(write_rows)))
     return fingerprint([file_sha256(file) for file in files], pl.__version__)
 
 
@@ -42,13 +46,8 @@ class Stored:
     rows: int
 
     @classmethod
-    def write(cls, frame: pl.DataFrame, folder: Path) -> Self:
-        def write(path: Path) -> None:
-            frame.write_parquet(
-                path, compression="lz4", statistics=False, row_group_size=frame.height
-            )
-
-        path = keep(write, ".parquet", folder)
+    def write(cls, frame: pl.DataFrame, folder: Path, write: Writer = write_rows) -> Self:
+        path = keep(lambda draft: write(frame, draft), ".parquet", folder)
         status = path.stat()
         return cls(path.stem, status.st_size, status.st_mtime_ns, frame.height)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.clues import Glimpse, glimpse, scan, spelled
+from splitproof.core.census.clues import Glimpse, glimpse, read_columns, scan, spelled
 from splitproof.core.census.conversion import Conversion
 from splitproof.core.census.store import Stored
 from splitproof.core.common.errors import InputError
@@ -65,6 +65,11 @@ def too_many_classes(label: str | None) -> InputError:
     )
 
 
+def _write_tags(tags: pl.DataFrame, path: Path) -> None:
+    """Unlike the values, tags keep their nulls."""
+    tags.write_parquet(path, compression="lz4", statistics=False, row_group_size=tags.height)
+
+
 class Tagger:
     def __init__(
         self, plan: ReadingPlan, taxonomy: Taxonomy, parts: list[Path], label: str | None
@@ -88,10 +93,11 @@ class Tagger:
 
     def tag(self, piece: Piece, time: str | None, clock: Clock, unexplained: list[str]) -> Tagged:
         plan = self._plan
-        wanted = {self._label, plan.sublabel, plan.device, time, *unexplained}
+        wanted = {self._label, plan.sublabel, plan.device, time}
         wanted.update(name for side in self._sides for name in side)
         names = [name for name in plan.files.columns if name in wanted]
-        values = scan([piece.values.path(self._folder)]).select(names).collect()
+        part = piece.values.path(self._folder)
+        values = read_columns(part, names)
         heads = [head for head, _, _ in piece.spans]
 
         def per_file(texts: list[str | None]) -> pl.Series:
@@ -119,10 +125,10 @@ class Tagger:
             }
         ).with_columns(time=to_seconds(values[time], clock) if time else pl.lit(None, pl.Float64))
         return Tagged(
-            Stored.write(tags, self._folder),
+            Stored.write(tags, self._folder, _write_tags),
             set(classes.unique()),
             self._vendors(values, spellings, devices),
-            glimpse(values.select(unexplained), classes),
+            glimpse(part, unexplained, classes),
             values[time].count() - tags["time"].count() if time else 0,
         )
 

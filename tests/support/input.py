@@ -54,7 +54,7 @@ class Read:
 
     @property
     def values(self):
-        return pl.read_parquet([part.values for part in self.table.parts])
+        return pl.read_parquet([part.values for part in self.table.parts]).fill_nan(None)
 
     @property
     def tags(self):

@@ -147,11 +147,11 @@ def test_forget_drops_damage_that_left_no_trace(dataset, converted):
     ],
 )
 def test_a_full_disk_is_named_and_leaves_nothing(dataset, cache, monkeypatch, error):
-    def fail(frame, path, **options):
+    def fail(table, path, **options):
         path.write_bytes(b"PAR1")
         raise error
 
-    monkeypatch.setattr(pl.DataFrame, "write_parquet", fail)
+    monkeypatch.setattr("pyarrow.parquet.write_table", fail)
     with pytest.raises(InputError, match=r"No space left.*SPLITPROOF_HOME"):
         read(dataset)
     assert not list(cache.iterdir())

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from input import put, read
 
-from splitproof.core import InputError, inspect
+from splitproof.core import InputError, audit, inspect
 from splitproof.core.datasets.catalog import list_profiles
 from splitproof.core.datasets.taxonomy import class_name
 
@@ -73,6 +73,26 @@ def test_real_samples(real, sample, profile, rows, classes, devices):
     assert all(entry.resolved for entry in found.card.classes)
     assert not any(column.junk_cells for column in found.card.columns)
     assert found.rows_with_time == (rows if found.card.time else 0)
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        *("cicids2017_improved", "iot23/csv_9_captures", "n_baiot/pooled_no_device.parquet"),
+        *("bot_iot/best10_19col", "bot_iot/full_35col", "ciciot2023/per_attack_39col"),
+        *("ciciomt2024", "unsw_nb15"),
+    ],
+)
+def test_real_samples_are_audited_with_no_option(real, tmp_path, sample):
+    rows = audit(real / sample, tmp_path / "run").as_json()["rows"]
+    assert rows.pop("input") == sum(rows.values()) == inspect(real / sample).rows
+    assert min(rows["train"], rows["validation"], rows["test"]) > 0
+
+
+@pytest.mark.parametrize("sample", ["iot23/zeek_raw", "n_baiot/ennio_doorbell_full"])
+def test_real_samples_that_cannot_be_split_say_why(real, tmp_path, sample):
+    with pytest.raises(InputError, match="three devices"):
+        audit(real / sample, tmp_path / "run")
 
 
 def test_real_label_copies_and_row_numbers_are_not_features(real):
