@@ -16,7 +16,7 @@ SOLVED_BY_FEATURE = 0.95
 # Identifiers, time and order should tell nothing, so less is tolerated: this share of the way
 # from chance to a perfect score.
 SOLVED_BY_CONTEXT = 0.5
-ISOLATING_AUC = 0.95
+ISOLATING_AUC = 0.9
 
 
 @dataclass(frozen=True)
