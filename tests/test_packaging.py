@@ -1,4 +1,4 @@
-"""Installed outside the checkout, from a wheel and from git, the commands and the dashboard work."""
+"""Installed elsewhere, from a wheel and from git, the commands and the dashboard work."""
 
 import json
 import os

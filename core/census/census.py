@@ -1,7 +1,7 @@
 """Censuses in the workspace, stored by content so that none is repeated and none is stale."""
 
 import shutil
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import xxhash
 from filelock import FileLock
+from numpy.lib import format as npy
 
 from splitproof.core.census.index import Cells, RowIndex
 from splitproof.core.census.loading import load_table
@@ -19,6 +20,7 @@ from splitproof.core.census.table import Table
 from splitproof.core.census.twins import TwinCounts
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import fingerprint
+from splitproof.core.common.parquet import write_rows
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.record import Record
 from splitproof.core.common.workspace import workspace
@@ -50,9 +52,9 @@ def census_of(table: Table, progress: Progress = silent) -> Census:
         try:
             return _read(folder, table)
         except (OSError, ValueError, EOFError, pl.exceptions.PolarsError):
-            census = survey(table, progress)
-            _write(folder, census)
-            return census
+            _write(folder, survey(table, progress))
+        # Mapped from disk, what an audit does not touch takes no memory.
+        return replace(_read(folder, None), table=table)
 
 
 def open_census(key: str) -> Census:
@@ -71,14 +73,20 @@ def _checksum(path: Path) -> str:
     return xxhash.xxh3_64_hexdigest(np.memmap(path, mode="r").data)
 
 
+def _save(path: Path, array: np.ndarray) -> None:
+    """`np.save` would report a full disk without saying so."""
+    with path.open("wb") as stream:
+        npy.write_array_header_1_0(stream, npy.header_data_from_array_1_0(array))
+        stream.write(array.reshape(-1).data)
+
+
 def _write(folder: Path, census: Census) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     for name, kind in GROUPS.items():
         for field in fields(kind):
-            np.save(folder / f"{name}.{field.name}.npy", getattr(getattr(census, name), field.name))
-    with (folder / "cells.parquet").open("wb") as stream:
-        census.cells.frame().write_parquet(stream)
+            _save(folder / f"{name}.{field.name}.npy", getattr(getattr(census, name), field.name))
+    write_rows(census.cells.frame(), folder / "cells.parquet")
     contents = _Contents(
         table=census.table,
         constant=census.constant,

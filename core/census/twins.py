@@ -14,7 +14,8 @@ PARTITION_BITS = 4
 
 def find_twins(high: np.ndarray, low: np.ndarray) -> np.ndarray:
     """Per row, a number shared by its twins, or ALONE. Numbers follow the signatures' order."""
-    partition = (high >> np.uint64(64 - PARTITION_BITS)).astype(np.uint8)
+    partition = np.empty(len(high), np.uint8)
+    np.right_shift(high, np.uint64(64 - PARTITION_BITS), out=partition, casting="unsafe")
 
     def search(number: int) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(partition == number)

@@ -43,7 +43,7 @@ TITLES = {
     "this_run": "This run",
 }
 # The baselines' feature measures read this many rows, or this share of a larger dataset.
-FEATURE_ROWS, FEATURE_SHARE = 50_000, 0.05
+FEATURE_ROWS, FEATURE_SHARE = 25_000, 0.05
 Values = dict[str, float | None]
 
 
@@ -71,11 +71,9 @@ class _Bench:
     roles: ClassRoles
     config: Config
     columns: Sequence[Column]
-    stride: int
-
-    @property
-    def rows(self) -> np.ndarray:
-        return self.census.sample.rows[:: self.stride]
+    rows: np.ndarray
+    """The sampled rows that `read` gives."""
+    read: SampleReader
 
     def of_cells(self, place: np.ndarray) -> Values:
         sampled = place[self.census.index.cell[self.rows]]
@@ -111,10 +109,9 @@ class _Bench:
         held = is_holdout[placement.cell]
         held_rows = np.bincount(placement.place[held], placement.rows[held], PLACES)
         layout = Layout.of(cells, self.census.index.cell[self.rows], sampled, roles)
-        read = SampleReader(self.census.sample, self.census.table.card, self.stride)
         drifts, dependencies = [], []
         for column in self.columns:
-            binned = bin_column(read, column, layout)
+            binned = bin_column(self.read, column, layout)
             drifts += [
                 binned.drift((TRAIN_KNOWN,), (n,)).value for n in (VALIDATION_KNOWN, TEST_KNOWN)
             ]
@@ -148,7 +145,9 @@ def compare(
     card, rows = census.table.card, len(census.index)
     names = set(sampled_names(card))
     stride = max(1, int(len(census.sample.rows) / max(FEATURE_ROWS, FEATURE_SHARE * rows)))
-    bench = _Bench(census, roles, config, [c for c in card.columns if c.name in names], stride)
+    columns = [column for column in card.columns if column.name in names]
+    read = SampleReader(census.sample, card, stride)
+    bench = _Bench(census, roles, config, columns, census.sample.rows[::stride], read)
     seeds = range(config.seed, config.seed + SEEDS)
     trials: list[tuple[str, Callable[[], Values]]] = [
         ("random", partial(bench.random, s)) for s in seeds

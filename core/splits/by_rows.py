@@ -34,22 +34,18 @@ def stratified_split(index: RowIndex, label: np.ndarray, ratios: Ratios, seed: i
     twins = int(index.twin.max(initial=ALONE)) + 1
     is_alone = index.twin == ALONE
     unit = np.where(is_alone, twins + np.cumsum(is_alone, dtype=np.int32) - 1, index.twin)
-    size = np.bincount(unit)
-    class_rows = np.bincount(label)
-    # Twins with several labels follow the rarest, which has the fewest rows to spare.
-    rarest_first = np.argsort(class_rows, kind="stable").astype(label.dtype)
-    owner = np.full(len(size), len(class_rows), label.dtype)
-    np.minimum.at(owner, unit, np.argsort(rarest_first).astype(label.dtype)[label])
-    key = np.zeros(len(size), np.uint64)
+    key = np.zeros(twins + int(is_alone.sum()), np.uint64)
     key[unit] = index.key
+    by_class = np.split(unit[np.argsort(label, kind="stable")], np.cumsum(np.bincount(label))[:-1])
 
-    split = np.full(len(size), -1, np.int8)
-    for rank, current in enumerate(rarest_first):
-        placed = split[unit[label == current]]
+    split = np.full(len(key), -1, np.int8)
+    # Twins with several labels follow the rarest, which has the fewest rows to spare.
+    for members in sorted(by_class, key=len):
+        placed = split[members]
         room = np.array(ratios) * len(placed) - np.bincount(placed[placed >= 0], minlength=3)
-        units = np.flatnonzero(owner == rank)
-        units = units[np.argsort(scramble(key[units], seed))]
-        rows = np.bincount(unit[label == current], minlength=len(size))[units]
+        units, rows = tally(members[placed < 0])
+        by_lot = np.argsort(scramble(key[units], seed))
+        units, rows = units[by_lot], rows[by_lot]
         is_large = rows > max(1, LARGE_SHARE * len(placed))
         for position in np.flatnonzero(is_large)[np.argsort(-rows[is_large], kind="stable")]:
             split[units[position]] = room.argmax()

@@ -20,7 +20,7 @@ BATCH = 2_048
 SWAPS_PER_STEP = 400
 # In cells of a load: a step's overhead, and all that one search may spend.
 STEP_OVERHEAD = 8_000
-BUDGET = 4_000_000
+BUDGET = 1_200_000
 
 
 def greedy(objective: Objective, units: np.ndarray, base: np.ndarray) -> np.ndarray:
