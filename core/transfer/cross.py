@@ -143,7 +143,7 @@ def _limits(domains: Sequence[Domain], protocol: str) -> Iterator[str]:
         if not fewest:
             yield f"{domain.name} gets recall only ({protocol}): it has no {side} test row."
         elif fewest < FEW_ROWS:
-            yield f"{domain.name} has only {fewest} {side} test rows ({protocol}): expect noise."
+            yield f"{domain.name} has at most {fewest} {side} test rows ({protocol}): expect noise."
 
 
 def _described(name: str, drawn: Drawn, concepts: ConceptMap, settings: CrossSettings) -> Dataset:
