@@ -5,7 +5,7 @@ from typing import Literal
 
 import altair as alt
 
-from splitproof.core.charts.heatmap import heatmap
+from splitproof.core.charts.heatmap import MOST_COLUMNS_WITH_NUMBERS, heatmap
 from splitproof.core.charts.style import AMBER, BLUE, INK, LABEL_WIDTH, colour_by, table
 from splitproof.core.models.metrics import TITLES
 from splitproof.core.models.results import Bench, Result
@@ -47,17 +47,23 @@ def confusion_matrix(
 ) -> alt.LayerChart:
     """`shares` divides each row by its total. Counts with one more row end in "unknown"."""
     names = [*labels, "(unknown)"][: len(counts)]
+    in_use = [n for at, n in enumerate(names) if sum(counts[at]) or any(r[at] for r in counts)]
+    in_use = names if len(names) <= 3 else in_use
+    # Among many classes, a linear scale would hide every error beside the largest class.
+    is_large = len(in_use) > MOST_COLUMNS_WITH_NUMBERS and not shares
     cells = [
         (truth, called, count / sum(row) if shares else count)
         for truth, row in zip(names, counts, strict=True)
         for called, count in zip(names, row, strict=True)
-        if sum(row)
+        if sum(row) and called in in_use
     ]
     chart = heatmap(
         cells,
         row="Truth",
         column="Prediction",
         value="Share of row" if shares else "Rows",
+        scale="log" if is_large else "linear",
+        columns=in_use,
         domain=(0, 1) if shares else None,
         number_format=".1%" if shares else ",d",
     )

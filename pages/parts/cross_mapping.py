@@ -53,14 +53,16 @@ def editor(datasets: dict[str, Path]) -> None:
 
 def _fields(card: DatasetCard, before: DatasetSettings, path: Path) -> dict[str, Concept]:
     """The concepts that the user filled in. The profile's own show as placeholders."""
-    built_in, concepts, columns = ConceptMap.of(card).concepts, {}, st.columns(2, gap="medium")
+    built_in, concepts, columns = ConceptMap.of(card), {}, st.columns(2, gap="medium")
+    hints = dict.fromkeys(built_in.from_concepts, "Follows from the others")
+    hints |= {name: built_in.concepts[name].formula for name in built_in.from_columns}
     for position, (name, unit) in enumerate(UNITS.items()):
         own = before.concepts.get(name, Concept(formula="", fidelity="derived"))
         with columns[position * 2 // len(UNITS)], st.container(horizontal=True):
             formula = st.text_input(
                 f"{words(name)} ({unit})",
                 own.formula,
-                placeholder=built_in[name].formula if name in built_in else "",
+                placeholder=hints.get(name),
                 key=f"formula:{path}:{name}",
             )
             fidelity = st.selectbox(

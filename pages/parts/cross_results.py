@@ -139,7 +139,8 @@ def _mapping(cross: Cross) -> None:
         "it. A concept is used when every dataset has it."
     )
     if rows := tables.mapping_rows(cross.datasets):
-        show.table(rows, height="content")
+        widths = {name: st.column_config.TextColumn(width=280) for name in ("Formula", "Note")}
+        show.table(rows, height="content", column_config=widths)
     else:
         st.caption("These datasets have no concepts, so the columns of their schema are used.")
 
