@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from splitproof.core.common.errors import listing
+from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.files import file_sha256
 from splitproof.core.evidence.run import Run, load_run
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.handover.aliases import aliased
@@ -21,9 +22,16 @@ Result = Run | Cross | Path | str
 
 
 def open_result(result: Result) -> Run | Cross:
-    if isinstance(result, Run | Cross):
+    if isinstance(result, Cross):
         return result
-    return load_cross(result) if (Path(result) / CROSS_FILE).is_file() else load_run(result)
+    if not isinstance(result, Run) and (Path(result) / CROSS_FILE).is_file():
+        return load_cross(result)
+    run = load_run(result)
+    for name, sha256 in run.manifest.artifacts.items():
+        is_stated = name.startswith("meta/") and not name.endswith(".parquet")
+        if is_stated and file_sha256(run.file(name)) != sha256:
+            raise InputError(f"{name} has changed since the run was sealed: `verify` says more.")
+    return run
 
 
 def document_of(result: Result, *, keep_addresses: bool = False) -> Document:

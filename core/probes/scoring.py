@@ -58,12 +58,13 @@ def trials(
 ) -> list[Trial]:
     """Fits once, and scores each set of test rows. Without columns it answers the largest class."""
     classes = int(y.max()) + 1
-    inputs = x if x.shape[1] else np.zeros((len(y), 1), np.float32)
-    lesson = Lesson(inputs[train], y[train], seed=seed, parameters={"n_estimators": trees})
+    # A lesson with one class is answered without a fit.
+    taught = y[train] if x.shape[1] else np.full(len(train), np.bincount(y[train]).argmax())
+    lesson = Lesson(x[train], taught, seed=seed, parameters={"n_estimators": trees})
     model = zoo.fit("forest", lesson, classes)
-    gain = np.zeros(x.shape[1]) if model.gain is None else model.gain[: x.shape[1]]
+    gain = np.zeros(x.shape[1]) if model.gain is None else model.gain
     return [
-        Trial(confusion(y[test], model.probabilities(inputs[test]).argmax(axis=1), classes), gain)
+        Trial(confusion(y[test], model.probabilities(x[test]).argmax(axis=1), classes), gain)
         for test in tests
     ]
 

@@ -66,10 +66,10 @@ def handover_panel(result: Run | Cross) -> None:
     methods = st.expander("Methods paragraph", icon=":material/article:", on_change="rerun")
     if methods.open:
         methods.code(document().methods, language=None, wrap_lines=True)
-    flags = ["--keep-addresses"] * keep
+    flags: list[str] = ["--keep-addresses"] * keep
     commands = [("report", "report.html"), ("export", "paper"), ("bundle", "bundle.zip")]
     shown = commands if isinstance(result, Run) else commands[:2]
-    show.command(*((word, result.path, "--out", out, *flags) for word, out in shown))
+    show.command(*([word, str(result.path), "--out", out, *flags] for word, out in shown))
     if isinstance(result, Run) and not is_visitor():
         _splits(result)
 

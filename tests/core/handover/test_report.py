@@ -94,6 +94,14 @@ def test_a_cross_study_marks_its_proxies_and_its_synthetic_data_everywhere(tmp_p
         export(study.path, tmp_path / "rows", format="numpy")
 
 
+def test_an_edited_run_gets_no_report(tmp_path):
+    run = sealed(traffic(rows=600), tmp_path / "run")
+    summary = run.path / "meta/final_metric_summary.json"
+    summary.write_text(summary.read_text().replace('"REJECTED"', '"ACCEPTED"'))
+    with pytest.raises(InputError, match="has changed since"):
+        report(run.path, tmp_path / "report.html")
+
+
 def test_it_overwrites_nothing_and_breaks_no_seal(run, tmp_path):
     (tmp_path / "mine.html").write_text("my work")
     with pytest.raises(InputError, match="already exists"):
