@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -75,10 +75,15 @@ def read_encoded(
             yield Encoded.of_arrow(file.read([name], use_threads=False).column(0))
 
 
-def read_part(part: Part, names: Iterable[str]) -> pl.DataFrame:
-    """Some columns of one part, in the order asked for."""
+def read_part(part: Part, names: Iterable[str], rows: np.ndarray | None = None) -> pl.DataFrame:
+    """Some columns of one part, in the order asked for; with `rows`, only those positions."""
     with pq.ParquetFile(part.values, pre_buffer=False) as file:
-        return cast(pl.DataFrame, pl.from_arrow(file.read(list(names), use_threads=False)))
+        columns = ((name, file.read([name], use_threads=False).column(0)) for name in names)
+        if rows is None:
+            return pl.DataFrame([pl.Series(name, column) for name, column in columns])
+        # Taken in polars, a few strings would keep the whole column's text alive.
+        chosen = pl.Series(rows).to_arrow()
+        return pl.DataFrame([pl.Series(name, column.take(chosen)) for name, column in columns])
 
 
 class ColumnReader:

@@ -89,8 +89,8 @@ def read_rows(
     def gather(task: tuple[Part, slice]) -> tuple[pl.DataFrame, pl.DataFrame]:
         (part, span), rows = task, within(chosen, task[1])
         time = pl.read_parquet(part.tags, columns=["time"], glob=False)["time"].cast(pl.Float64)
-        values = read_part(part, columns)[rows].fill_nan(None) if columns else pl.DataFrame()
-        return read_span(assignments, span).with_columns(time.fill_nan(None))[rows], values
+        lines = read_span(assignments, span).with_columns(time.fill_nan(None))[rows]
+        return lines, read_part(part, columns, rows).fill_nan(None)
 
     pieces = each(gather, [task for task in spans if len(within(chosen, task[1]))] or spans[:1])
     tags = with_taxonomy(pl.concat([tags for tags, _ in pieces]), card).with_columns(
