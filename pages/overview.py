@@ -44,11 +44,9 @@ doubts = [
 ]
 if doubts:
     title = "What to report with it" if run.judgement.is_accepted else "Why it is not accepted"
-    show.section(
-        title,
-        "Each gate that did not pass. The options named here have controls too: holdouts on "
-        "Split, guards on Features, thresholds and waivers on Gates.",
-    )
+    controls = "" if view.is_given else "holdouts on Split, guards on Features, "
+    hint = f"The options named below have controls too: {controls}thresholds and waivers on Gates."
+    show.section(title, hint)
 for name in doubts:
     result, gate = gates[name], GATES[name]
     limit = verdict.limit(name, result.threshold)

@@ -13,10 +13,11 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from splitproof.core.cli.commands.ui import HOSTS, OWNER_TOKEN, VISITOR_TOKEN
+from splitproof.core.cli.commands.ui import APP, HOSTS, OWNER_TOKEN, VISITOR_TOKEN
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import fingerprint
 
@@ -49,7 +50,7 @@ class TokenGate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self._app if scope["type"] == "lifespan" else self._answer(HTTPConnection(scope))
-        await answer(scope, receive, send)
+        await answer(scope, receive, lambda message: send(_without_script_path(message)))
 
     def _answer(self, request: HTTPConnection) -> ASGIApp:
         is_page = request.scope["type"] == "http"
@@ -58,6 +59,16 @@ class TokenGate:
         if _is_same_origin(request) and _is_admitted(request):
             return self._app
         return PlainTextResponse(REFUSAL, 403) if is_page else WebSocketClose(1008)
+
+
+def _without_script_path(message: Message) -> Message:
+    """Streamlit tells each browser where app.py lies, and that path may hold a user's name."""
+    if APP.name.encode() not in (message.get("bytes") or b""):
+        return message
+    sent = ForwardMsg.FromString(message["bytes"])
+    if sent.HasField("new_session"):
+        sent.new_session.main_script_path = APP.name
+    return {**message, "bytes": sent.SerializeToString()}
 
 
 def _is_admitted(request: HTTPConnection) -> bool:

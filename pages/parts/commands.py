@@ -12,7 +12,7 @@ from splitproof.core.planning.config import Config
 
 Words = list[str | Path]
 AS_OPTIONS = {"profile", "layout", "label", "device", "time", "benign", "separator", "decimal"}
-AS_OPTIONS |= {"encoding", "sheet", "oui"}
+AS_OPTIONS |= {"encoding", "sheet", "oui", "drop"}
 
 
 def option(name: str, value: object) -> Words:
@@ -26,7 +26,8 @@ def reading_words(options: ReadOptions, config: Config | None = None) -> Words:
     rare = {"min_train_share", "unknown_devices"}
     rest = config.model_dump(include=rare, exclude_defaults=True) if config else {}
     if not rest and read.keys() <= AS_OPTIONS:
-        return [word for name, value in read.items() for word in option(name, value)]
+        pairs = [("drop", name) for name in read.pop("drop", ())] + list(read.items())
+        return [word for pair in pairs for word in option(*pair)]
     text = tomli_w.dumps(rest | {"read": read})
     path = workspace("settings") / f"{fingerprint(text)}.toml"
     with atomic_file(path) as draft:

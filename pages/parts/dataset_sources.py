@@ -11,7 +11,7 @@ from splitproof.core.datasets.limits import MAX_UPLOAD_BYTES
 from splitproof.core.datasets.options import NONE, ReadOptions
 from splitproof.core.datasets.synthetic.demo import CORPORA
 from splitproof.pages.parts import show
-from splitproof.pages.parts.commands import Words, reading_words
+from splitproof.pages.parts.commands import Words, option, reading_words
 from splitproof.pages.parts.job_panel import start_and_follow
 from splitproof.pages.parts.sealing import seal, sealing
 from splitproof.pages.parts.welcome import writing_demo
@@ -26,6 +26,8 @@ TYPED_OPTIONS = {
     "encoding": "Such as cp1251",
     "sheet": "Of a workbook",
 }
+DATE_ORDERS = {"Day first": True, "Month first": False}
+COMMAS = "Names, separated by commas"
 
 
 def chooser() -> None:
@@ -99,7 +101,9 @@ def _check() -> None:
             )
             given[name] = [datasets.located(text, known) for text in texts]
     pairs = [(f"--{name}", path) for name, paths in given.items() for path in paths]
-    command: Command = ["check", *(word for pair in pairs for word in pair), *_reading()]
+    held = st.text_input("Classes that they say train never saw (optional)", placeholder=COMMAS)
+    holdouts = [word for name in _names(held) for word in option("holdout", name)]
+    command: Command = ["check", *(word for pair in pairs for word in pair), *holdouts, *_reading()]
     is_ready = bool(given["train"] and given["test"])
     if st.button("Check this split", type="primary", disabled=not is_ready, icon=":material/rule:"):
         seal("Checking the split", "check", command)
@@ -132,7 +136,13 @@ def _reading() -> Words:
         }
         for n, (name, hint) in enumerate(TYPED_OPTIONS.items(), 1):
             values[name] = columns[n % 3].text_input(name.capitalize(), placeholder=hint)
-        dropped = st.text_input("Columns to ignore", placeholder="Names, separated by commas")
-    drop = [name.strip() for name in dropped.split(",") if name.strip()]
+        order = columns[0].selectbox("Dates", DATE_ORDERS, None, placeholder="Tell from the data")
+        values["benign"] = columns[1].text_input("Benign class", placeholder="If not so named")
+        dropped = columns[2].text_input("Columns to ignore", placeholder=COMMAS)
     given = {name: value for name, value in values.items() if value}
-    return reading_words(ReadOptions.from_user({**given, "drop": drop}))
+    more = {"drop": _names(dropped), "day_first": DATE_ORDERS.get(order or "")}
+    return reading_words(ReadOptions.from_user({**given, **more}))
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

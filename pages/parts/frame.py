@@ -22,7 +22,9 @@ font-weight="700">Splitproof</text>"""
 ICON, LOGO = SVG.format(30, SHIELD), SVG.format(168, SHIELD + NAME)
 # The theme has no setting for these: narrower margins, and a verdict that stays in sight.
 STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; max-width: 1400px }
+[data-testid="stMainBlockContainer"], [data-testid="stBottomBlockContainer"] {
+    padding-inline: 2.5rem; max-width: 1400px
+}
 div:has(> .st-key-verdict-bar) {
     position: sticky; top: 3.75rem; z-index: 99; background: light-dark(%s, %s)
 }

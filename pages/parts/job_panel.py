@@ -40,14 +40,13 @@ def start_and_follow(title: str, *commands: Command, run: str | None = None) -> 
 
 
 def follow() -> None:
-    """Heads every page. The job is in the URL, so a refresh finds it again."""
-    place = st.container()
+    """Stays in sight on every page. The job is in the URL, so a refresh finds it again."""
     name = url.get("job")
     job = jobs.find(name) if name and not is_visitor() else None
     if job is None:
         return
     if job.state != "done":
-        with place:
+        with st.bottom:
             _panel(job)
             if job.state != "running":
                 st.button("Dismiss", on_click=url.put, args=("job", None), type="tertiary")

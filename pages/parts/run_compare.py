@@ -53,6 +53,6 @@ def _facts(run: Run, other: Run) -> dict[str, str]:
     for name, result in run.judgement.gates.items():
         facts[GATES[name].title] = (
             f"{verdict.badge(verdict.state_of(result))}&ensp;{verdict.amount(name, result.value)}"
-            f"&ensp;:gray[{verdict.limit(name, result.threshold)}]"
+            f"&ensp;:gray[needs {verdict.limit(name, result.threshold)}]"
         )
     return facts

@@ -31,7 +31,8 @@ def require_run() -> Run:
 
 def without_run() -> NoReturn:
     if url.get("run"):
-        show.empty("That run is not here", "It was deleted or moved. Pick one in the sidebar.")
+        advice = "It was deleted or moved. The sidebar lists those that are left."
+        show.empty("That run is not here", advice, "datasets", "Open a dataset")
     if is_visitor():
         show.empty("Nothing is shared yet", "The owner of this dashboard has not sealed a run.")
     if url.get("data"):
@@ -62,7 +63,7 @@ def picker() -> None:
         names,
         index=names.index(name) if name in known else None,
         format_func=lambda name: shown(known[name].path.name),
-        placeholder="Not sealed yet",
+        placeholder="Choose a run",
         key=key,
         on_change=lambda: url.replace({"run": st.session_state[key]}),
     )

@@ -7,7 +7,7 @@ import pytest
 from dashboard import serving
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = int(os.environ.get("SPLITPROOF_PATIENCE_MS", 120_000))
+PATIENCE_MS = 120_000
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
@@ -65,12 +65,9 @@ def picture():
 
     def save(page, name, height=720):
         if folder := os.environ.get("SPLITPROOF_PICTURES"):
-            from PIL import Image
-
-            path = Path(folder, f"{name}.png")
+            page.set_viewport_size({"width": 1280, "height": height})
             page.mouse.move(1270, 5)
-            page.wait_for_timeout(1000)
-            page.screenshot(path=path, clip={"x": 0, "y": 0, "width": 1280, "height": height})
-            Image.open(path).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(path)
+            page.wait_for_timeout(1500)
+            page.screenshot(path=Path(folder, f"{name}.png"))
 
     return save

@@ -20,7 +20,7 @@ def test_from_a_deep_link_through_a_refresh_to_a_gate_that_flips(server, new_pag
     expect(verdict_on(page)).to_contain_text("All 14 gates pass")
     expect(page.get_by_text("Synthetic data")).to_be_visible()
     assert [path.name for path in (server.home / "runs").iterdir()] == [name]
-    picture(page, "overview", 900)
+    picture(page, "overview", 860)
 
     run = load_run(server.home / "runs" / name)
     go_to(page, "Gates")

@@ -9,6 +9,7 @@ from engine import ROLES, traffic
 from playwright.sync_api import expect
 
 from splitproof.core import audit, bench, probe
+from splitproof.core.cli.commands.ui import APP
 
 MARKUP = ["<b>x", "![x](u)", "=1+1", "a_b%", ":red[x] $y$ :tada:"]
 ADDRESS = re.compile(rb"10\.20\.30\.\d+|02:ab:cd:00:00:\d\d")
@@ -75,8 +76,8 @@ def test_a_visitor_gets_no_address_path_or_owners_control(shared, page):
 
     everything = b"".join(received)
     assert not ADDRESS.search(everything.replace(b"\\", b"").replace("\u2060".encode(), b""))
-    assert shared.folder.name.encode() not in everything
-    assert shared.home.name.encode() not in everything
+    for path in shared.folder.name, shared.home.name, str(APP):
+        assert path.encode() not in everything
 
     visit(page, shared.url("datasets"))
     expect(page.get_by_role("combobox", name="Dataset")).to_have_count(0)
