@@ -8,12 +8,13 @@ from functools import lru_cache
 
 from splitproof.core.common.errors import InputError, choices
 
+_INVISIBLE = str.maketrans("", "", "\0\ufeff")
 UNNAMED = re.compile(r"column_\d+")
 
 
 def tidy(text: str) -> str:
     """One Unicode form, without padding or runs of spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
 @lru_cache(maxsize=20_000)

@@ -20,6 +20,7 @@ FORMATS: dict[str, Format] = {
 }
 UNOPENED = re.compile(r"\.(rar|7z|tar|tgz|tar\.\w+|bz2|xz|zst|zip)$", re.IGNORECASE)
 _PROSE = re.compile(r"(read_?me|licen[cs]e|description|changelog|notes)[^/]*\.txt$", re.IGNORECASE)
+BAD_ZIP = (zipfile.BadZipFile, NotImplementedError, UnicodeError, OverflowError)
 UNPACK_FIRST = "an archive that Splitproof cannot open: unpack it first"
 SYNTHETIC_MARK = "SYNTHETIC.txt"
 FOLDERS_OF_CONTEXT = 3
@@ -186,7 +187,7 @@ def _members(path: Path, name: str) -> list[tuple[str, int]]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if not member.filename.endswith("/")]
-    except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError):
+    except BAD_ZIP:
         raise InputError(f"{name} is not a whole zip archive: download it again.") from None
     for member in members:
         if re.search(r"^[/\\]|^\w:|(^|[/\\])\.\.([/\\]|$)", member.filename):

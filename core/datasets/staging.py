@@ -14,7 +14,7 @@ from splitproof.core.common.files import file_sha256
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets import limits
 from splitproof.core.datasets.names import column_names
-from splitproof.core.datasets.sources import Source
+from splitproof.core.datasets.sources import BAD_ZIP, Source
 from splitproof.core.datasets.streams import BLOCK_BYTES, open_bytes
 
 
@@ -112,7 +112,7 @@ def _sheet_cells(source: Source, wanted: str | None) -> pl.DataFrame:
         numbers = book.load_sheet(
             filled[0], header_row=None, skip_rows=0, dtypes="float"
         ).to_polars()
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, pl.exceptions.PanicException) as error:
+    except (fastexcel.FastExcelError, *BAD_ZIP, pl.exceptions.PanicException) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{source.name} is not a readable workbook ({reason}).") from None
     return pl.DataFrame([_in_full(text, numbers[text.name]) for text in texts])

@@ -19,12 +19,12 @@ import numpy as np
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.datasets import limits
-from splitproof.core.datasets.sources import Source
+from splitproof.core.datasets.sources import BAD_ZIP, Source
 
 BLOCK_BYTES = 16 * 2**20
 CACHED_BYTES = 2**18
 LINES_IN_A_CELL = 200
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
+_DAMAGE = (*BAD_ZIP, zlib.error, lzma.LZMAError, EOFError)
 _UNDECODED = re.compile("[\udc80-\udcff]+")
 
 

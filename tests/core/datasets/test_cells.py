@@ -73,7 +73,7 @@ def test_a_class_whose_rows_all_lack_a_column_survives(tmp_path):
 
 
 def test_names_are_trimmed_and_kept_apart_as_typed(opened):
-    data = opened("a:b,x[0],a b,a_b,Len, Len,*,^a.*$, Label\n1,2,3,4,5,6,7,8,a\n")
+    data = opened("a:b,x[0],a b,a_b,Len, Len,*,^a.*$, Label\0\n1,2,3,4,5,6,7,8,a\n")
     names = ["a:b", "x[0]", "a b", "a_b", "Len", "Len.1", "(*)", "(^a.*$)"]
     assert data.values.select(names).row(0) == (1, 2, 3, 4, 5, 6, 7, 8)
     assert data.card.label == "Label"
