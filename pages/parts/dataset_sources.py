@@ -10,7 +10,7 @@ from splitproof.core.datasets.catalog import list_profiles
 from splitproof.core.datasets.limits import MAX_UPLOAD_BYTES
 from splitproof.core.datasets.options import NONE, ReadOptions
 from splitproof.core.datasets.synthetic.demo import CORPORA
-from splitproof.pages.parts import show
+from splitproof.pages.parts import show, url
 from splitproof.pages.parts.commands import Words, option, reading_words
 from splitproof.pages.parts.job_panel import start_and_follow
 from splitproof.pages.parts.sealing import seal, sealing
@@ -80,6 +80,7 @@ def _open(path: Path | None, reading: Words, *first: Command) -> None:
     if st.button(
         "Open the dataset", type="primary", disabled=path is None, icon=":material/folder_open:"
     ):
+        url.replace({})  # Should this fail, the last run's verdict must not stand in for it.
         start_and_follow("Reading the dataset", *first, command)
     if path:
         show.command(*first, command)
@@ -106,6 +107,7 @@ def _check() -> None:
     command: Command = ["check", *(word for pair in pairs for word in pair), *holdouts, *_reading()]
     is_ready = bool(given["train"] and given["test"])
     if st.button("Check this split", type="primary", disabled=not is_ready, icon=":material/rule:"):
+        url.replace({})
         seal("Checking the split", "check", command)
     if is_ready:
         show.command(sealing("check", command))
@@ -127,8 +129,12 @@ def _uploaded(label: str) -> Path | None:
 
 
 def _reading() -> Words:
-    with st.expander("Reading options", type="compact", icon=":material/settings:"):
-        st.caption("Leave these empty unless the data is not recognised, or is read wrongly.")
+    with st.expander(
+        "Reading options: profile, label, layout and more",
+        type="compact",
+        icon=":material/settings:",
+    ):
+        st.caption("Leave these empty unless a message names one, such as --label or --layout.")
         columns = st.columns(3)
         profiles = [NONE, *(profile.name for profile in list_profiles())]
         values = {

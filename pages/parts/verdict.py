@@ -92,7 +92,8 @@ def not_passing(judgement: Judgement) -> None:
     for name, result in judgement.gates.items():
         if result.status in ("FAIL", "NOT_CHECKED"):
             colour, icon = LOOKS[state_of(result)]
-            text = f"{GATES[name].title} {amount(name, result.value)}"
+            figure = "not checked" if result.value is None else amount(name, result.value)
+            text = f"{GATES[name].title} {figure}"
             badges.append(f":{colour}-badge[:material/{icon}: {text}]")
     place = st.empty()  # Always there, so that what follows keeps its place and its state.
     if badges:
