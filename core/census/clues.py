@@ -79,7 +79,7 @@ class Glimpse:
     """One part's share of the evidence about columns that no name explains."""
 
     ranges: dict[str, tuple[Any, Any, bool]]
-    """For possible clocks and row numbers: least, greatest, and whether every cell is a different whole number."""
+    """Least, greatest, and whether every cell is a different whole number."""
     by_class: dict[str, dict[str, object]]
     """For the columns that have one value per class: that value."""
 
