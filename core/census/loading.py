@@ -76,7 +76,8 @@ def read_listing(found: Listing, options: ReadOptions, progress: Progress) -> Ta
         save_note(note_path(), note)
     parts = []
     for values, tags in ([Stored(**one) for one in pair] for pair in note["parts"]):
-        parts.append(Part(values.path(folder), values.sha256, tags.path(folder), values.rows))
+        files = values.path(folder), values.sha256, tags.path(folder), tags.sha256
+        parts.append(Part(*files, values.rows))
     card = DatasetCard.model_validate(note["card"])
     return Table(note["key"], card, tuple(parts), note["vendors"])
 

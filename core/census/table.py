@@ -17,6 +17,7 @@ class Part:
     tags: Path
     """Per row: `source_file`, `source_row` (from 0), `class` (a name in the card), `device`
     (null if unknown) and `time` (Float64 seconds, null if unknown)."""
+    tags_sha256: str
     rows: int
 
 

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from splitproof.core.cli.console import Output
+from splitproof.core.common.errors import listing
 
 if TYPE_CHECKING:
     from splitproof.core.evidence.run import Run
@@ -50,6 +51,9 @@ def _described(run: "Run") -> list[RenderableType]:
         lines.append(
             f"{malformed:,} malformed rows were left out; `splitproof inspect` locates them."
         )
+    if run.card.skipped:
+        lines.append(f"Skipped, as not data: {listing(run.card.skipped)}")
+    lines += run.card.notes
     verdict = Text(
         f"\n{judgement.headline}", style="bold green" if judgement.is_accepted else "bold red"
     )

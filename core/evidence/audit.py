@@ -10,11 +10,12 @@ from splitproof.core.census.survey import Census, read_tag
 from splitproof.core.census.table import Table
 from splitproof.core.common.parallel import cluster
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.evidence.copying import DamagedTableError
 from splitproof.core.evidence.folder import require_free
 from splitproof.core.evidence.manifest import MANIFEST
 from splitproof.core.evidence.records import SUMMARY, RunKind
 from splitproof.core.evidence.run import Run, load_run
-from splitproof.core.evidence.seal import DamagedTableError, Splitter, seal
+from splitproof.core.evidence.seal import Splitter, seal
 from splitproof.core.planning.config import Config, configure
 from splitproof.core.planning.exact import class_roles
 from splitproof.core.planning.plan import settle

@@ -126,6 +126,7 @@ class Run:
                 self.file(records.values_file(n)),
                 p.values_sha256,
                 self.file(records.tags_file(n)),
+                p.tags_sha256,
                 p.rows,
             )
             for n, p in enumerate(self.dataset.parts)

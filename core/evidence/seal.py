@@ -17,14 +17,14 @@ from splitproof.core.census.sample import SampleReader
 from splitproof.core.census.survey import Census, part_spans
 from splitproof.core.census.table import Part, Table
 from splitproof.core.census.twins import ALONE
-from splitproof.core.common.errors import InputError
-from splitproof.core.common.parallel import each, stream
+from splitproof.core.common.parallel import stream
 from splitproof.core.common.parquet import write_rows
 from splitproof.core.common.progress import Progress
 from splitproof.core.common.record import Record
 from splitproof.core.common.sheets import csv_text
 from splitproof.core.evidence import prose, records, tables
 from splitproof.core.evidence.contracts import examine, report_files
+from splitproof.core.evidence.copying import copy_data
 from splitproof.core.evidence.derivation import Derived, derive
 from splitproof.core.evidence.figures import figures
 from splitproof.core.evidence.folder import sealed_folder
@@ -39,13 +39,8 @@ from splitproof.core.planning.exact import class_roles
 from splitproof.core.splits.assignment import Assignment
 from splitproof.core.splits.places import SPLITS
 
-COPY_BLOCK = 1 << 20
 Splitter = Callable[[Census], tuple[Assignment, Config, str]]
 """Gives each row's place, the settings with their defaults filled in, and the kind of split."""
-
-
-class DamagedTableError(InputError):
-    """The typed copy of a dataset no longer matches its hash."""
 
 
 def seal(
@@ -55,7 +50,7 @@ def seal(
     hashed: dict[str, str] = {}
     log = _Log(progress)
     with sealed_folder(out, kind, sources, hashed) as draft:
-        dataset = _copy_data(table, draft, hashed, log)
+        dataset = copy_data(table, draft, hashed, log)
         census = census_of(table, log)
         log("Assigning rows", 0, 1)
         assignment, config, split_kind = split(census)
@@ -108,31 +103,6 @@ def _write(draft: Path, name: str, content: object) -> None:
         content = json.dumps(content, indent=1, ensure_ascii=False)
     (draft / name).parent.mkdir(parents=True, exist_ok=True)
     (draft / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-
-
-def _copy_data(
-    table: Table, draft: Path, hashed: dict[str, str], progress: Progress
-) -> records.StoredDataset:
-    def copy(source: Path, name: str) -> str:
-        digest = hashlib.sha256()
-        with source.open("rb") as original, (draft / name).open("wb") as duplicate:
-            while block := original.read(COPY_BLOCK):
-                digest.update(block)
-                duplicate.write(block)
-        return hashed.setdefault(name, digest.hexdigest())
-
-    def store(number: int) -> records.StoredPart:
-        part = table.parts[number]
-        if copy(part.values, records.values_file(number)) != part.sha256:
-            raise DamagedTableError(f"{part.values} has changed since it was written.")
-        tags = copy(part.tags, records.tags_file(number))
-        return records.StoredPart(rows=part.rows, values_sha256=part.sha256, tags_sha256=tags)
-
-    (draft / "data").mkdir()
-    parts = each(store, range(len(table.parts)), "Copying the data", progress)
-    return records.StoredDataset(
-        key=table.key, card=table.card, parts=tuple(parts), vendors=table.vendors
-    )
 
 
 def _write_rows(
