@@ -49,7 +49,7 @@ def remembered(kind: type[View], make: Callable[[], View], *key: object) -> View
         if text is not None:
             return adapter.validate_json(text)
     except TROUBLE:
-        with suppress(OSError):
+        with suppress(*TROUBLE):
             shutil.rmtree(workspace("views"))
     view = make()
     with suppress(*TROUBLE), _open() as store:

@@ -63,7 +63,8 @@ def sealed_by_the_command_on(app):
 
 def gate_lines(app):
     names_the_run, *lines = [one.value for one in app.markdown if one.value.startswith("**")]
-    assert "run" in names_the_run and len(lines) > 2 * len(GATES)
+    assert "run" in names_the_run
+    assert all(any(gate.title in line for line in lines) for gate in GATES.values())
     return lines
 
 
