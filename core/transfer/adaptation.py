@@ -35,9 +35,15 @@ class Shape:
 
     @cached_property
     def _axes(self) -> tuple[np.ndarray, np.ndarray]:
-        centred = np.nan_to_num(self.rows - self.mean)
+        centred = self.centred(self.rows)
         variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
         return np.maximum(variances, 0) + RIDGE, axes
+
+    def centred(self, rows: np.ndarray) -> np.ndarray:
+        """A missing value counts as the mean."""
+        offsets = rows - self.mean
+        np.copyto(offsets, 0, where=np.isnan(offsets))
+        return offsets
 
     def covariance_power(self, power: float) -> np.ndarray:
         variances, axes = self._axes
@@ -47,7 +53,7 @@ class Shape:
 def coral(source: Shape, target: Shape) -> Mover:
     """Gives the target the source's means and covariances."""
     recolour = target.covariance_power(-0.5) @ source.covariance_power(0.5)
-    return lambda rows: np.nan_to_num(rows - target.mean) @ recolour + source.mean
+    return lambda rows: target.centred(rows) @ recolour + source.mean
 
 
 def quantile(source: Shape, target: Shape) -> Mover:

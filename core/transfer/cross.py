@@ -10,7 +10,7 @@ import tomli_w
 
 from splitproof.core.census.census import load_census
 from splitproof.core.common.errors import InputError, listing
-from splitproof.core.common.parallel import cluster
+from splitproof.core.common.parallel import cluster, each
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.workspace import workspace
 from splitproof.core.evidence.folder import require_free
@@ -115,11 +115,12 @@ def _draw(
     cards = {name: census.table.card for name, census in censuses.items()}
     maps = {n: ConceptMap.of(card, settings.datasets[n].concepts) for n, card in cards.items()}
     names, are_concepts = choose_features(cards, maps, settings.features)
-    drawn, notes = {}, []
-    for done, (name, census) in enumerate(censuses.items()):
-        progress("Drawing the samples", done, len(censuses))
-        drawn[name] = Drawn.of(census, names, maps[name] if are_concepts else None, settings)
-        notes += drawn[name].notes(name)
+
+    def draw(name: str) -> Drawn:
+        return Drawn.of(censuses[name], names, maps[name] if are_concepts else None, settings)
+
+    drawn = dict(zip(cards, each(draw, list(cards), "Drawing the samples", progress), strict=True))
+    notes = [note for name, one in drawn.items() for note in one.notes(name)]
     empty = {feature for one in drawn.values() for feature in one.empty_features()}
     if empty == set(names):
         raise InputError(f"No shared feature has values in every dataset: {listing(names)}.")

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import polars as pl
 
+from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress
 from splitproof.core.models.examples import Arrays, Examples
 from splitproof.core.models.metrics import (
@@ -66,10 +68,7 @@ class Matrix:
             for method in ("none", *METHODS)
             if method == "none" or (self.settings.adapt and target is not source and target.train)
         ]
-        questions = tuple(
-            Question(arrays.inputs(adapted(source, target, method)), target.distinct_test[1])
-            for target, method in asked
-        )
+        questions = tuple(each(partial(_question, source, arrays), asked))
         trials = [Trial(model, arrays.lesson(self.settings), 2, questions) for model in self.models]
         outcomes = run_trials(trials, f"Training on {source.name} ({protocol})", self.progress)
         trained = source.train.tags["signature"].unique().implode()
@@ -98,7 +97,7 @@ class Matrix:
                         features=self.features([*members, target.name]),
                         rows=len(truth),
                         twins=int(is_twin.sum()),
-                        metrics=_scores(reply, truth),
+                        metrics=everything if kept.all() else _scores(reply, truth),
                         with_twins=everything,
                         baseline=_judged(trivial_metrics(truth, 2, usual, True), truth),
                         drop={},
@@ -117,6 +116,10 @@ class Matrix:
         return any(
             self.captures[name] & self.captures[target] for name in sources if name != target
         )
+
+
+def _question(source: Domain, arrays: Arrays, asked: tuple[Domain, str]) -> Question:
+    return Question(arrays.inputs(adapted(source, *asked)), asked[0].distinct_test[1])
 
 
 def adapted(source: Domain, target: Domain, method: str) -> Examples:
