@@ -26,7 +26,7 @@ from splitproof.core.common.record import Record
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.options import ReadOptions
 
-LAYOUT_VERSION = 3
+LAYOUT_VERSION = 4
 GROUPS = {"index": RowIndex, "twins": TwinCounts, "sample": Sample}
 
 

@@ -79,7 +79,7 @@ def read_listing(found: Listing, options: ReadOptions, progress: Progress) -> Ta
         files = values.path(folder), values.sha256, tags.path(folder), tags.sha256
         parts.append(Part(*files, values.rows))
     card = DatasetCard.model_validate(note["card"])
-    return Table(note["key"], card, tuple(parts), note["vendors"])
+    return Table(card, tuple(parts), note["vendors"])
 
 
 def _settings(options: ReadOptions) -> list[object]:
@@ -108,9 +108,7 @@ def _read(
     for path in {head.origin.path for head in plan.files.heads}:
         check_unchanged(path, hashes.stamps[path])
     card = dataset.card.model_dump(mode="json")
-    contents = [(values.sha256, tags.sha256) for values, tags in dataset.parts]
     return {
-        "key": fingerprint(engine_version(), card, contents, dataset.vendors),
         "card": card,
         "parts": [[asdict(values), asdict(tags)] for values, tags in dataset.parts],
         "vendors": dataset.vendors,

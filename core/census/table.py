@@ -1,8 +1,10 @@
 """A dataset as typed Parquet: what reading ends in and every later stage starts from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from splitproof.core.common.files import fingerprint
 from splitproof.core.datasets.card import DatasetCard
 
 
@@ -23,10 +25,14 @@ class Part:
 
 @dataclass(frozen=True)
 class Table:
-    key: str
-    """Names the content: equal keys mean equal files, read the same way by the same engine."""
     card: DatasetCard
     parts: tuple[Part, ...]
     """In order of source path, then of row."""
     vendors: dict[str, str]
     """Device to vendor, for the devices whose vendor is known."""
+
+    @cached_property
+    def key(self) -> str:
+        """Names the content, so a run's copy of a table has the key of the original."""
+        contents = [(part.sha256, part.tags_sha256) for part in self.parts]
+        return fingerprint(self.card.model_dump(mode="json"), contents, self.vendors)

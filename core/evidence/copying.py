@@ -39,4 +39,4 @@ def copy_data(
 
     (draft / "data").mkdir()
     parts = each(store, range(len(table.parts)), "Copying the data", progress)
-    return StoredDataset(key=table.key, card=table.card, parts=tuple(parts), vendors=table.vendors)
+    return StoredDataset(card=table.card, parts=tuple(parts), vendors=table.vendors)

@@ -42,7 +42,6 @@ class StoredPart(Record):
 
 
 class StoredDataset(Record):
-    key: str
     card: DatasetCard
     parts: tuple[StoredPart, ...]
     vendors: dict[str, str]

@@ -1,6 +1,7 @@
 """A sealed run, opened. Each file is read on first use."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -13,7 +14,7 @@ from splitproof.core.census.census import census_of, open_census
 from splitproof.core.census.survey import Census
 from splitproof.core.census.table import Part, Table
 from splitproof.core.common.errors import InputError
-from splitproof.core.common.files import fingerprint
+from splitproof.core.common.files import file_sha256
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.record import Record
 from splitproof.core.datasets.card import DatasetCard
@@ -116,11 +117,11 @@ class Run:
 
     @property
     def census_key(self) -> str:
-        return self.dataset.key
+        return self.table.key
 
     @cached_property
     def table(self) -> Table:
-        """The run's own copy of the data. Its key is not the source's, which a run could fake."""
+        """The run's own copy of the data."""
         parts = tuple(
             Part(
                 self.file(records.values_file(n)),
@@ -131,19 +132,19 @@ class Run:
             )
             for n, p in enumerate(self.dataset.parts)
         )
-        return Table(self._own_key, self.card, parts, self.dataset.vendors)
-
-    @property
-    def _own_key(self) -> str:
-        return fingerprint("run", self.dataset.model_dump(mode="json", exclude={"key"}))
+        return Table(self.card, parts, self.dataset.vendors)
 
     def census(self, progress: Progress = silent) -> Census:
         """For previews of other settings: the workspace's census, else one made from this run."""
-        for key in self.census_key, self._own_key:
-            try:
-                return open_census(key)
-            except InputError:
-                continue
+        with suppress(InputError):
+            return open_census(self.census_key)
+        # Audits will trust this census, so the data must be what its key says.
+        for part in self.table.parts:
+            if (file_sha256(part.values), file_sha256(part.tags)) != (
+                part.sha256,
+                part.tags_sha256,
+            ):
+                raise InputError(f"The run {self.path.name} is damaged: its data has changed.")
         return census_of(self.table, progress)
 
     def rows(
