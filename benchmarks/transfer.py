@@ -1,5 +1,11 @@
 """What a cross-dataset matrix costs beyond its fits, and how its memory follows the data's size."""
 
+import os
+import subprocess
+import sys
+import time
+
+import psutil
 from measuring import main
 
 from splitproof import core
@@ -27,7 +33,24 @@ def run(bench):
         corpora = core.demo(bench.fresh(), rows, only=["bot-iot", "ciciot2023"], format="parquet")
         home = bench.fresh("home")
         first, again = (bench.splitproof("cross", *corpora.values(), home=home) for _ in range(2))
-        bench.report(f"two synthetic datasets of {rows:,} rows", with_census=first, again=again)
+        bench.report(
+            f"two synthetic datasets of {rows:,} rows",
+            with_census=first,
+            again=again,
+            own_memory_gb=own_memory_gb(list(corpora.values()), home),
+        )
+
+
+def own_memory_gb(paths, home):
+    """The peak without the census's mapped files, which the system can drop at any time."""
+    command = [sys.executable, "-P", "-m", "splitproof.core.cli", "cross", *paths]
+    environment = os.environ | {"SPLITPROOF_HOME": str(home)}
+    process, peak = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        memory = process.memory_info()
+        peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+        time.sleep(0.01)
+    return peak / 1e9
 
 
 if __name__ == "__main__":
