@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -66,17 +66,25 @@ def encode(pieces: Iterable[pl.Series], rows: int) -> Encoded:
     return join(map(Encoded.of, pieces), rows)
 
 
-def read_encoded(
-    path: Any, names: Sequence[str], footer: pq.FileMetaData | None = None
-) -> Iterator[Encoded]:
-    # pyarrow takes names literally, where polars would read `^a.*$` or `*` as a pattern.
-    with pq.ParquetFile(path, metadata=footer, read_dictionary=names, pre_buffer=False) as file:
-        for name in names:
-            yield Encoded.of_arrow(file.read([name], use_threads=False).column(0))
+def read_encoded(path: Path, names: Sequence[str]) -> Iterator[Encoded]:
+    footer = pq.read_metadata(path)
+    position = {name: number for number, name in enumerate(footer.schema.names)}
+    return (_read_column(path, footer, position[name]) for name in names)
+
+
+def _read_column(path: Path, footer: pq.FileMetaData, position: int) -> Encoded:
+    # ParquetFile indexes every column's name on opening, which costs as much as a small column.
+    reader = pq.ParquetReader()
+    reader.open(str(path), metadata=footer, read_dictionary=[position])
+    try:
+        return Encoded.of_arrow(reader.read_column(position))
+    finally:
+        reader.close()
 
 
 def read_part(part: Part, names: Iterable[str], rows: np.ndarray | None = None) -> pl.DataFrame:
     """Some columns of one part, in the order asked for; with `rows`, only those positions."""
+    # pyarrow takes names literally, where polars would read `^a.*$` or `*` as a pattern.
     with pq.ParquetFile(part.values, pre_buffer=False) as file:
         columns = ((name, file.read([name], use_threads=False).column(0)) for name in names)
         if rows is None:
@@ -92,7 +100,8 @@ class ColumnReader:
     def __init__(self, table: Table) -> None:
         self._parts = [(part.values, pq.read_metadata(part.values)) for part in table.parts]
         self._rows = sum(part.rows for part in table.parts)
+        self._position = {name: n for n, name in enumerate(self._parts[0][1].schema.names)}
 
     def __call__(self, name: str) -> Encoded:
-        pieces = (p for path, footer in self._parts for p in read_encoded(path, [name], footer))
-        return join(pieces, self._rows)
+        position = self._position[name]
+        return join((_read_column(*part, position) for part in self._parts), self._rows)

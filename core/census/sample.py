@@ -43,8 +43,8 @@ class SampleReader:
     """Reads a column of the sample, or of every `stride`-th row of it."""
 
     def __init__(self, sample: Sample, card: DatasetCard, stride: int = 1) -> None:
-        values = np.ascontiguousarray(sample.values[:, ::stride])
-        self._values = dict(zip(sampled_names(card), values, strict=True))
+        self._values = dict(zip(sampled_names(card), sample.values[:, ::stride], strict=True))
 
     def __call__(self, name: str) -> Encoded:
+        self._values[name] = np.ascontiguousarray(self._values[name])
         return Encoded(self._values[name])

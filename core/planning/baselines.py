@@ -43,7 +43,7 @@ TITLES = {
     "this_run": "This run",
 }
 # The baselines' feature measures read this many rows, or this share of a larger dataset.
-FEATURE_ROWS, FEATURE_SHARE = 25_000, 0.05
+FEATURE_ROWS, FEATURE_SHARE = 25_000, 0.01
 Values = dict[str, float | None]
 
 
@@ -144,7 +144,7 @@ def compare(
     """The baselines route nothing, repair nothing and use every numeric column."""
     card, rows = census.table.card, len(census.index)
     names = set(sampled_names(card))
-    stride = max(1, int(len(census.sample.rows) / max(FEATURE_ROWS, FEATURE_SHARE * rows)))
+    stride = max(1, round(len(census.sample.rows) / max(FEATURE_ROWS, FEATURE_SHARE * rows)))
     columns = [column for column in card.columns if column.name in names]
     read = SampleReader(census.sample, card, stride)
     bench = _Bench(census, roles, config, columns, census.sample.rows[::stride], read)

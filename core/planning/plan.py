@@ -9,8 +9,9 @@ from splitproof.core.census.census import load_census
 from splitproof.core.census.sample import SampleReader
 from splitproof.core.census.survey import Census
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.datasets.card import Column
 from splitproof.core.features.layout import Layout
-from splitproof.core.features.measuring import Estimate, measure_columns
+from splitproof.core.features.measuring import Estimate, FeatureMeasures, measure_columns
 from splitproof.core.features.selection import select
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.gates.verdict import Judgement, judge
@@ -22,6 +23,8 @@ from splitproof.core.splits.facts import SplitFacts
 from splitproof.core.splits.holdouts import ClassRoles, resolve_holdouts
 from splitproof.core.splits.placement import Placement
 from splitproof.core.splits.routing import split_devices
+
+SCREENING_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -64,22 +67,17 @@ def plan_split(census: Census, config: Config) -> SplitPlan:
 
 def plan(census: Census, config: Config, split: SplitPlan | None = None) -> Measurements:
     """What sealing would measure. Features have margins unless the sample is whole."""
-    split, card, sample = split or plan_split(census, config), census.table.card, census.sample
+    split, sample = split or plan_split(census, config), census.sample
     is_sampled = not census.is_sample_whole
-    layout = Layout.of(
-        census.cells, census.index.cell[sample.rows], split.sample_place, split.roles
-    )
-    columns = used_columns(card, config, split.facts.kind)
-    measured = measure_columns(
-        SampleReader(sample, card), columns, layout, split.facts.evaluated, is_sampled=is_sampled
-    )
-    # The census saw every row of these columns, so no margin hangs over their being constant.
-    features = tuple(
-        f.model_copy(update={"missing": Estimate(value=f.missing.value)})
-        if f.name in census.constant
-        else f
-        for f in measured
-    )
+    columns = used_columns(census.table.card, config, split.facts.kind)
+    stride = max(1, len(sample.rows) // SCREENING_ROWS) if is_sampled else 1
+    features = _measure(census, split, columns, stride)
+    if stride > 1:
+        # Most features miss a guard by far more than the margin of a small sample.
+        choices = select(features, config.guards, None)
+        hopeful = {choice.name for choice in choices if choice.retained or not choice.is_sure}
+        closer = _measure(census, split, [c for c in columns if c.name in hopeful], 1)
+        features = tuple({feature.name: feature for feature in features + closer}.values())
     return Measurements(
         split=split.facts,
         features=features,
@@ -87,6 +85,27 @@ def plan(census: Census, config: Config, split: SplitPlan | None = None) -> Meas
         selection=select(features, config.guards, config.max_features),
         sample_rows=len(sample.rows) if is_sampled else None,
         is_split_sampled=is_sampled and split.facts.kind != "device",
+    )
+
+
+def _measure(
+    census: Census, split: SplitPlan, columns: list[Column], stride: int
+) -> tuple[FeatureMeasures, ...]:
+    """On every `stride`-th row of the sample."""
+    cell, place = census.index.cell[census.sample.rows[::stride]], split.sample_place[::stride]
+    measured = measure_columns(
+        SampleReader(census.sample, census.table.card, stride),
+        columns,
+        Layout.of(census.cells, cell, place, split.roles),
+        split.facts.evaluated,
+        is_sampled=not census.is_sample_whole,
+    )
+    # The census saw every row of these columns, so no margin hangs over their being constant.
+    return tuple(
+        f.model_copy(update={"missing": Estimate(value=f.missing.value)})
+        if f.name in census.constant
+        else f
+        for f in measured
     )
 
 
