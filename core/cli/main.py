@@ -1,5 +1,6 @@
 """The `splitproof` command."""
 
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -22,4 +23,6 @@ def build(chosen: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    # The work makes few cycles, and collecting during imports is a tenth of a small audit.
+    gc.set_threshold(50_000)
     build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="splitproof")
