@@ -7,6 +7,7 @@ python benchmarks/scale.py --rows 35672407      # the full size; needs about 75 
 import argparse
 import json
 import shutil
+from pathlib import Path
 
 import measuring
 import rivals
@@ -47,9 +48,9 @@ def corpus(bench, rows, kind="csv"):
     return demo(bench.fresh("corpus"), rows, only=["diad"], format=kind)["diad"]
 
 
-def audits(bench, rows, kind, in_browser=False):
+def audits(bench, rows, kind, in_browser=False, given=None):
     """Cold, verified, previewed and repeated. Returns the cold audit's timing."""
-    data, sealed, home = corpus(bench, rows, kind), bench.fresh(), bench.fresh("home")
+    data, sealed, home = given or corpus(bench, rows, kind), bench.fresh(), bench.fresh("home")
     size = sum(path.stat().st_size for path in data.rglob("*")) / 1e9
     bare = bare_read(bench, data)
     cold = bench.splitproof("audit", data, "--out", sealed, home=home)
@@ -68,13 +69,13 @@ def audits(bench, rows, kind, in_browser=False):
     if in_browser:
         import dashboard
 
-        dashboard.measure(bench, sealed, home)
+        dashboard.measure(bench, title, sealed, home)
     shutil.rmtree(sealed)
     second = bench.splitproof(
         "audit", data, "--holdout", "sql_injection", "--seed", "1", "--out", sealed, home=home
     )
     bench.report("  second audit", time=second, of_cold=second.seconds / cold.seconds)
-    for folder in data, sealed, home:
+    for folder in [sealed, home] if given else [data, sealed, home]:
         shutil.rmtree(folder)
     return cold
 
@@ -112,13 +113,12 @@ def run(bench):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+")
+    parser.add_argument("--rows", type=int)
     parser.add_argument("--format", default="csv", choices=["csv", "parquet"])
     parser.add_argument("--browser", action="store_true", help="also time the dashboard")
-    options = parser.parse_args()
-    if options.rows:
-        measuring.main(
-            lambda b: [audits(b, n, options.format, options.browser) for n in options.rows]
-        )
+    parser.add_argument("--data", type=Path, help="a corpus of that size that `demo` wrote")
+    asked = parser.parse_args()
+    if asked.rows:
+        measuring.main(lambda b: audits(b, asked.rows, asked.format, asked.browser, asked.data))
     else:
         measuring.main(run)
