@@ -87,7 +87,7 @@ class Drawn:
             taken = np.flatnonzero(lot < rate_of_cell[census.index.cell[span]])
             rows.append(taken + span.start)
             uniform.append(lot[taken] < size / sides.sum())
-            frame = read_part(part, concepts.columns if concepts else names)[taken]
+            frame = read_part(part, concepts.columns if concepts else names, taken)
             pieces.append(concepts.values(frame, names) if concepts else frame)
         values, positions = pl.concat(pieces, rechunk=True), np.concatenate(rows)
         tags = {"code": side[census.index.cell[positions]], "uniform": np.concatenate(uniform)}
