@@ -39,7 +39,8 @@ def corpora(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(steps(p))], ids=lambda p: p.stem)
-def test_the_examples_run(page, corpora, tmp_path, request):
+def test_the_examples_run(page, corpora, tmp_path, request, monkeypatch):
+    monkeypatch.setenv("SPLITPROOF_HOME", str(tmp_path / "home"))
     commands = [step for step in steps(page) if isinstance(step, list)]
     if ["demo", "demo"] not in [words[:2] for words in commands]:
         (tmp_path / "demo").symlink_to(corpora)
