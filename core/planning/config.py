@@ -14,6 +14,8 @@ from splitproof.core.features.selection import Guards
 from splitproof.core.gates.verdict import check_rules
 from splitproof.core.splits.settings import SplitSettings
 
+COMMAND_LINE_NAMES = {"threshold": "thresholds", "guard": "guards", "waive": "waivers"}
+
 
 class Config(SplitSettings):
     max_features: int | None = Field(default=None, ge=1)
@@ -44,7 +46,8 @@ class Config(SplitSettings):
     def updated(self, **options: Any) -> "Config":
         """With these options on top; None changes nothing. Reading options go by name too."""
         values = self.model_dump()
-        for name, option in options.items():
+        for given, option in options.items():
+            name = COMMAND_LINE_NAMES.get(given, given)
             if option is None:
                 continue
             if isinstance(option, Guards | ReadOptions):

@@ -56,7 +56,7 @@ def test_a_sample_keeps_rare_classes_and_its_limit(run):
 def test_a_runs_own_settings_and_data_give_the_same_run(run, tmp_path):
     again = audit(run.path, tmp_path / "again", config=run.path / "meta/config.toml")
     assert (again.run_id, again.proof, again.summary) == (run.run_id, run.proof, run.summary)
-    assert audit(run, tmp_path / "other", seed=1).run_id != run.run_id
+    assert audit(run, tmp_path / "other", threshold={"ais": 0.9}).run_id != run.run_id
 
 
 def test_a_checked_split_leads_to_the_governed_one(tmp_path):
