@@ -9,7 +9,8 @@ run: $(READY)
 	$(BIN)/splitproof ui $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m compileall -q core cache pages
+	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: types
 	$(BIN)/ruff check .

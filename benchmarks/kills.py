@@ -1,4 +1,4 @@
-"""Kills `audit`, `bench` and `cross` at random moments: python benchmarks/kills.py [KILLS]
+"""Kills `audit`, `bench` and `cross` at random moments: python benchmarks/kills.py [KILLS [SEED]]
 
 After each kill, whatever looks sealed must verify, and a retry must give the undisturbed result.
 """
@@ -40,7 +40,7 @@ def results_in(folder):
     }
 
 
-def run(bench, kills=200):
+def run(bench, kills=200, seed=0):
     corpora = core.demo(bench.fresh(), 3_000, only=["bot-iot", "ciciot2023"])
     data, other = corpora["bot-iot"], corpora["ciciot2023"]
     template = core.audit(data, bench.fresh()).path
@@ -73,7 +73,7 @@ def run(bench, kills=200):
         seconds[name], _ = bench.call(job.wait)
         expected[name] = results_in(*sealed(name, out))
 
-    rng, outcomes, killed = random.Random(0), Counter(), 0
+    rng, outcomes, killed = random.Random(seed), Counter(), 0
     while killed < kills:
         name = list(jobs)[killed % len(jobs)]
         out, job = start(name)

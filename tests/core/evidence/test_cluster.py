@@ -1,8 +1,9 @@
 import socket
 
 import pytest
+from engine import traffic
 
-from splitproof.core import InputError, audit, demo
+from splitproof.core import InputError, audit
 from splitproof.core.common import parallel
 
 distributed = pytest.importorskip("distributed")
@@ -11,7 +12,9 @@ distributed = pytest.importorskip("distributed")
 def test_two_workers_give_the_local_run_also_when_one_is_killed(tmp_path, monkeypatch):
     import psutil
 
-    data = demo(tmp_path / "demo", 200_000, only=["diad"])["diad"]
+    (data := tmp_path / "data").mkdir()
+    for number, piece in enumerate(traffic(rows=3000).iter_slices(5000)):
+        piece.write_csv(data / f"{number}.csv")
     local = audit(data, tmp_path / "local")
     monkeypatch.setenv("SPLITPROOF_HOME", str(tmp_path / "home"))
     options = {
