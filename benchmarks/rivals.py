@@ -2,7 +2,7 @@
 
 Rivals are programs in an environment of their own, never dependencies:
 
-    python -m venv RIVALS && RIVALS/bin/pip install ids2eval vigia-nids
+    python -m venv RIVALS && RIVALS/bin/pip install vigia-nids ids2eval evidently 'pandas<3'
     SPLITPROOF_RIVALS=RIVALS python benchmarks/rivals.py
 """
 

@@ -10,12 +10,15 @@ import shutil
 from pathlib import Path
 
 import measuring
+import polars as pl
 import rivals
 from bare import bare_read
 
 from splitproof.core import demo
 
 MILLION = 1_000_000
+PATIENCE = 6
+"""A rival is stopped once it has taken this many times as long as the audit."""
 API = "import sys; from splitproof.core import audit; audit(*sys.argv[1:])"
 PREVIEWS = """
 import sys, time
@@ -29,12 +32,11 @@ for change in {"seed": 1}, {"holdout": "sql_injection"}, {"ratios": (60, 20, 20)
     print(round(time.perf_counter() - start, 2), file=open(sys.argv[2], "a"))
 """
 EVIDENTLY = """
-import pathlib, sys, pandas as pd
+import sys, pandas as pd
 from evidently import Report
 from evidently.presets import DataDriftPreset
 from sklearn.model_selection import GroupShuffleSplit
-files = pathlib.Path(sys.argv[1]).rglob("*.parquet")
-rows = pd.concat(map(pd.read_parquet, files), ignore_index=True)
+rows = (pd.read_csv if sys.argv[1].endswith(".csv") else pd.read_parquet)(sys.argv[1])
 numbers = rows.select_dtypes("number").dropna(axis=1, how="all")
 splitter = GroupShuffleSplit(1, test_size=0.3, random_state=0)
 train, test = next(splitter.split(rows, groups=rows["device_mac"]))
@@ -80,11 +82,14 @@ def audits(bench, rows, kind, in_browser=False, given=None):
     return cold
 
 
-def against_rivals(bench):
-    """The rivals need a label column, so all read the Parquet copy."""
-    data, roles = corpus(bench, MILLION, "parquet"), rivals.DIAD_PARQUET
-    ours = bench.splitproof("audit", data, "--out", bench.fresh())
-    bench.report("a million rows", command=ours, api=bench.python(API, data, bench.fresh()))
+def against_rivals(bench, kind):
+    """The rivals need one file with a label column, so all read that."""
+    data, roles = bench.fresh().with_suffix(f".{kind}"), rivals.DIAD_PARQUET
+    rows = pl.scan_parquet(corpus(bench, MILLION, "parquet") / "**/*.parquet")
+    (rows.sink_csv if kind == "csv" else rows.sink_parquet)(data)
+    ours = measuring.median(lambda: bench.splitproof("audit", data, "--out", bench.fresh()))
+    api = bench.python(API, data, bench.fresh())
+    bench.report(f"a million rows in one {kind} file", command=ours, api=api)
     commands = {
         "Vigía": lambda: rivals.vigia_command(data, roles, bench.fresh()),
         "scikit-learn with Evidently": lambda: [
@@ -98,7 +103,7 @@ def against_rivals(bench):
     }
     for name, command in commands.items() if rivals.program("vigia") else ():
         try:
-            theirs = bench.command(command(), statuses=(0,), limit=max(120, 10 * ours.seconds))
+            theirs = bench.command(command(), statuses=(0,), limit=PATIENCE * ours.seconds)
         except (RuntimeError, TimeoutError) as error:
             bench.report(f"  {name}", did_not_finish=str(error)[-200:])
         else:
@@ -108,7 +113,8 @@ def against_rivals(bench):
 def run(bench):
     small, large = audits(bench, MILLION // 10, "csv"), audits(bench, MILLION, "csv")
     bench.report("ten times the rows", times_as_long=large.seconds / small.seconds)
-    against_rivals(bench)
+    for kind in "csv", "parquet":
+        against_rivals(bench, kind)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import Any
 
-from splitproof.core.common.numpy_setup import prefer_avx2
+from splitproof.core.common.runtime import tune
 
-prefer_avx2()
+tune()
 
 _HOMES = {
     "InputError": "common.errors",

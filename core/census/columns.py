@@ -1,8 +1,12 @@
 """Columns as float64 arrays. Text is coded by position in its categories, and missing is NaN."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import polars as pl
@@ -10,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from splitproof.core.census.table import Part, Table
+from splitproof.core.measures.counts import run_starts
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,8 @@ class Encoded:
         """Text must have been read as a dictionary, which spares building every string."""
         array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         if not pa.types.is_dictionary(array.type):
-            return cls(pl.Series(array).to_numpy())
+            # pyarrow's own `to_numpy` would import pandas.
+            return cls(pl.Series(array).to_numpy() if array.null_count else np.from_dlpack(array))
         return cls(
             pl.Series(array.indices).cast(pl.Float64).to_numpy(), pl.Series(array.dictionary)
         )
@@ -68,18 +74,21 @@ def encode(pieces: Iterable[pl.Series], rows: int) -> Encoded:
 
 def read_encoded(path: Path, names: Sequence[str]) -> Iterator[Encoded]:
     footer = pq.read_metadata(path)
-    position = {name: number for number, name in enumerate(footer.schema.names)}
-    return (_read_column(path, footer, position[name]) for name in names)
+    position = _positions(footer)
+    with closing(_open(path, footer)) as reader:
+        for name in names:
+            yield Encoded.of_arrow(reader.read_column(position[name]))
 
 
-def _read_column(path: Path, footer: pq.FileMetaData, position: int) -> Encoded:
+def _positions(footer: pq.FileMetaData) -> dict[str, int]:
+    return {name: number for number, name in enumerate(footer.schema.names)}
+
+
+def _open(path: Path, footer: pq.FileMetaData) -> pq.ParquetReader:
     # ParquetFile indexes every column's name on opening, which costs as much as a small column.
     reader = pq.ParquetReader()
-    reader.open(str(path), metadata=footer, read_dictionary=[position])
-    try:
-        return Encoded.of_arrow(reader.read_column(position))
-    finally:
-        reader.close()
+    reader.open(str(path), metadata=footer, read_dictionary=range(footer.num_columns))
+    return reader
 
 
 def read_part(part: Part, names: Iterable[str], rows: np.ndarray | None = None) -> pl.DataFrame:
@@ -95,13 +104,40 @@ def read_part(part: Part, names: Iterable[str], rows: np.ndarray | None = None) 
 
 
 class ColumnReader:
-    """Reads one column across all parts, parsing each part's footer only once."""
+    """Reads chosen rows of one column at a time, parsing each part's footer only once."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, rows: np.ndarray) -> None:
+        """It is quick when `rows` is a few ascending stretches."""
         self._parts = [(part.values, pq.read_metadata(part.values)) for part in table.parts]
-        self._rows = sum(part.rows for part in table.parts)
-        self._position = {name: n for n, name in enumerate(self._parts[0][1].schema.names)}
+        self._position = _positions(self._parts[0][1])
+        self._kept_open = [_open(*part) for part in self._parts[: _spare_descriptors()]]
+        # pyarrow does not promise that threads may share a reader.
+        self._locks = [Lock() for _ in self._parts]
+        self._rows = len(rows)
+        sizes = [part.rows for part in table.parts]
+        part_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[rows]
+        firsts = np.cumsum([0, *sizes])
+        # Per part: where a run of its rows goes in the result, and which rows those are.
+        self._moves: list[list[tuple[slice, np.ndarray]]] = [[] for _ in sizes]
+        for start, stop in pairwise([*run_starts(part_of).tolist(), len(rows)]):
+            local = (rows[start:stop] - firsts[part_of[start]]).astype(np.int32)
+            self._moves[part_of[start]].append((slice(start, stop), local))
 
     def __call__(self, name: str) -> Encoded:
-        position = self._position[name]
-        return join((_read_column(*part, position) for part in self._parts), self._rows)
+        values, vocabularies = np.empty(self._rows), []
+        for number, moves in enumerate(self._moves):
+            is_open = number < len(self._kept_open)
+            reader = self._kept_open[number] if is_open else _open(*self._parts[number])
+            with self._locks[number]:
+                piece = Encoded.of_arrow(reader.read_column(self._position[name]))
+            for span, local in moves:
+                piece.values.take(local, out=values[span], mode="clip")
+                if piece.categories is not None:
+                    vocabularies.append((span, piece.categories))
+        if not self._rows:
+            return Encoded(values, piece.categories)
+        return unify(values, vocabularies)
+
+
+def _spare_descriptors() -> int:
+    return os.sysconf("SC_OPEN_MAX") // 4 if hasattr(os, "sysconf") else 128

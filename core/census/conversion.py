@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, astuple, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from splitproof.core.census.store import (
@@ -108,7 +109,7 @@ def convert(task: Task) -> Converted:
         try:
             frames = in_parts(reader, part_rows(len(task.shape.columns)))
             frames = ahead(frames) if task.has_spare_cores else frames
-            parts = [Stored.write(frame, task.folder) for frame in frames]
+            parts = list(map(partial(Stored.write, folder=task.folder), frames))
             digests = hashing.result()
         finally:
             # A file that is still being written explains any other trouble with it.

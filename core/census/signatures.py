@@ -12,7 +12,7 @@ DECIMALS = 6
 # From here up a float64 has no digit past the sixth decimal, and rounding could only hurt.
 HUGE = 2.0**53 / 10**DECIMALS
 MISSING = np.uint64(0x7FF8_0000_0000_0000)
-CELLS_PER_BLOCK = 1 << 17
+CELLS_PER_BLOCK = 1 << 18
 
 
 def number_words(values: np.ndarray) -> np.ndarray:
@@ -42,7 +42,8 @@ def sign(columns: Mapping[str, Encoded] | pl.DataFrame, rows: int) -> np.ndarray
         columns = {column.name: Encoded.of(column) for column in columns.get_columns()}
     ordered = [columns[name] for name in sorted(columns)] or [Encoded(np.zeros(rows))]
     texts = {n: cell_words(c) for n, c in enumerate(ordered) if c.categories is not None}
-    step = max(1_024, CELLS_PER_BLOCK // len(ordered))
+    # An odd step: transposing with a stride that is a power of two is six times slower.
+    step = max(1_024, CELLS_PER_BLOCK // len(ordered)) | 1
     digests = []
     for start in range(0, rows, step):
         span = slice(start, start + step)

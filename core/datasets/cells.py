@@ -48,7 +48,8 @@ class Tally:
 def typed(
     frame: pl.DataFrame, shape: Shape, decimal: Decimal, name: str, tallies: dict[str, Tally]
 ) -> pl.DataFrame:
-    """A frame of `plain_types` in the dataset's shape. Its cells are added to `tallies`."""
+    """The frame in the dataset's shape. Its cells are added to `tallies`."""
+    frame = _plain_types(frame, shape)
     missing = [*MISSING, *shape.missing]
     given = {cells.name: cells for cells in frame}
     strings = [column for column, cells in given.items() if cells.dtype == pl.String]
@@ -82,7 +83,7 @@ def _select(frame: pl.DataFrame, *expressions: pl.Expr) -> pl.DataFrame:
     return frame.lazy().select(expressions).collect(engine="in-memory")
 
 
-def plain_types(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
+def _plain_types(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
     """Every column of the shape, as String or Float64. Whole numbers wanted as text stay whole."""
     kinds, text = frame.schema, set(shape.text)
     if len(kinds) == len(shape.columns) and set(kinds.values()) <= {pl.Float64(), pl.String()}:

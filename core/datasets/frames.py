@@ -2,13 +2,14 @@
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from typing import TypeVar
 
 import polars as pl
 
 from splitproof.core.common.errors import InputError
-from splitproof.core.datasets.cells import Shape, Tally, plain_types, typed
+from splitproof.core.datasets.cells import Shape, Tally, typed
 from splitproof.core.datasets.dialect import Dialect
 from splitproof.core.datasets.heads import Head, reading_parquet, scan_parquet
 from splitproof.core.datasets.lines import LineCount, row_blocks
@@ -16,13 +17,16 @@ from splitproof.core.datasets.streams import BLOCK_BYTES
 
 Item = TypeVar("Item")
 
-PART_CELLS = 20_000_000
+PART_CELLS = 10_000_000
 PART_ROWS = 250_000
+# Each column of each part has a fixed cost, so wide tables get larger parts.
+WIDE_PART_CELLS, WIDE_PART_ROWS = 20_000_000, 50_000
 PART_BYTES = 256 * 2**20
 
 
 def part_rows(columns: int) -> int:
-    return min(PART_ROWS, PART_CELLS // columns)
+    wide = min(WIDE_PART_ROWS, WIDE_PART_CELLS // columns)
+    return min(PART_ROWS, max(PART_CELLS // columns, wide))
 
 
 class FrameReader:
@@ -48,10 +52,11 @@ class FrameReader:
                 )
             else:
                 frames = (frame for file in files for frame in _parquet_frames(*file, limit))
-            plain = (plain_types(frame, self._shape) for frame in frames)
-            for _, alike in groupby(plain, key=lambda frame: frame.dtypes):
-                for frame in in_parts(alike, limit):
-                    yield typed(frame, self._shape, head.decimal, name, self.tallies)
+            give_kinds = partial(
+                typed, shape=self._shape, decimal=head.decimal, name=name, tallies=self.tallies
+            )
+            for _, alike in groupby(frames, key=lambda frame: frame.dtypes):
+                yield from map(give_kinds, in_parts(alike, limit))
 
     def _parse(
         self, block: bytes, rows: int, head: Head, dialect: Dialect, name: str
@@ -98,18 +103,24 @@ def ahead(items: Iterable[Item]) -> Iterator[Item]:
 
 
 def in_parts(frames: Iterable[pl.DataFrame], limit: int) -> Iterator[pl.DataFrame]:
-    """The same rows, in frames of about `limit` rows."""
+    """The same rows, in frames of about `limit` rows. It keeps no part that it has yielded."""
     waiting: list[pl.DataFrame] = []
+
+    def release() -> Iterator[pl.DataFrame]:
+        whole = pl.concat(waiting).rechunk()
+        waiting.clear()
+        return whole.iter_slices(-(-whole.height // max(1, round(whole.height / limit))))
+
     rows = size = 0
     for frame in frames:
         waiting.append(frame)
         rows, size = rows + frame.height, size + int(frame.estimated_size())
+        del frame
         if rows >= limit or size > PART_BYTES:
-            whole, waiting, rows, size = pl.concat(waiting), [], 0, 0
-            pieces = max(1, round(whole.height / limit))
-            yield from whole.iter_slices(-(-whole.height // pieces))
+            rows = size = 0
+            yield from release()
     if rows:
-        yield pl.concat(waiting)
+        yield from release()
 
 
 def _blocks(files: list[tuple[Head, LineCount]]) -> Iterator[tuple[bytes, int]]:

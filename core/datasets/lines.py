@@ -16,7 +16,7 @@ from splitproof.core.datasets import limits
 from splitproof.core.datasets.dialect import ZEEK_GAP, Dialect, split_line
 from splitproof.core.datasets.names import tidy
 from splitproof.core.datasets.sources import Source
-from splitproof.core.datasets.streams import CACHED_BYTES, LINES_IN_A_CELL, positions, text_blocks
+from splitproof.core.datasets.streams import LINES_IN_A_CELL, matches, positions, text_blocks
 
 LINE_FEED, QUOTE, HASH = b'\n"#'
 LINES_REPORTED = 100
@@ -54,11 +54,11 @@ def row_blocks(
         raise _mostly_malformed(source.name, dialect, count)
 
 
-def _separator_counter(data: np.ndarray, separator: int) -> Callable[[np.ndarray], np.ndarray]:
+def _separator_counter(block: bytes, separator: int) -> Callable[[np.ndarray], np.ndarray]:
     """A function that counts the separators before given offsets, from one bit per byte."""
-    bits = np.zeros(len(data) // 64 * 8 + 8, np.uint8)
-    for start in range(0, len(data), CACHED_BYTES):
-        packed = np.packbits(data[start : start + CACHED_BYTES] == separator, bitorder="little")
+    bits = np.zeros(len(block) // 64 * 8 + 8, np.uint8)
+    for start, hits in matches(block, separator):
+        packed = np.packbits(hits, bitorder="little")
         bits[start // 8 : start // 8 + len(packed)] = packed
     words = bits.view("<u8")
     totals = np.cumsum(np.bitwise_count(words), dtype=np.int32)
@@ -77,7 +77,7 @@ class _Sieve:
         self.block, self.dialect, self.first_line, self.name = block, dialect, first_line, name
         self.data = np.frombuffer(block, np.uint8)
         self.ends = positions(block, LINE_FEED)
-        self.separators_before = _separator_counter(self.data, ord(dialect.separator))
+        self.separators_before = _separator_counter(block, ord(dialect.separator))
         self.starts = np.concatenate([np.zeros(1, np.int32), self.ends[:-1] + 1])
 
     def sift(self, count: LineCount) -> tuple[bytes, int]:

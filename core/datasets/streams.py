@@ -22,7 +22,7 @@ from splitproof.core.datasets import limits
 from splitproof.core.datasets.sources import BAD_ZIP, Source
 
 BLOCK_BYTES = 16 * 2**20
-CACHED_BYTES = 2**18
+CACHED_BYTES = 2**19
 LINES_IN_A_CELL = 200
 _DAMAGE = (*BAD_ZIP, zlib.error, lzma.LZMAError, EOFError)
 _UNDECODED = re.compile("[\udc80-\udcff]+")
@@ -78,14 +78,16 @@ def text_blocks(source: Source, encoding: str | None, size: int = 0) -> Iterator
             ) from None
 
 
-def positions(block: bytes, byte: int) -> np.ndarray:
-    """Every offset of one byte. Pieces that fit the processor's cache are several times quicker."""
+def matches(block: bytes, byte: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Where one byte occurs, as masks with their offsets, each small enough to stay in cache."""
     data = np.frombuffer(block, np.uint8)
+    for start in range(0, len(data), CACHED_BYTES):
+        yield start, data[start : start + CACHED_BYTES] == byte
+
+
+def positions(block: bytes, byte: int) -> np.ndarray:
     return np.concatenate(
-        [
-            np.flatnonzero(data[start : start + CACHED_BYTES] == byte).astype(np.int32) + start
-            for start in range(0, len(data), CACHED_BYTES)
-        ]
+        [np.flatnonzero(hits).astype(np.int32) + start for start, hits in matches(block, byte)]
     )
 
 
@@ -94,7 +96,7 @@ def _whole_lines(stream: IO[Any], size: int, name: str) -> bytes:
         return piece if isinstance(piece, bytes) else piece.encode(errors="surrogateescape")
 
     pieces = [encoded(stream.read(size))]
-    is_open = b'"' in pieces[0] and len(positions(pieces[0], ord('"'))) % 2 == 1
+    is_open = sum(np.count_nonzero(hits) for _, hits in matches(pieces[0], ord('"'))) % 2 == 1
     for _ in range(LINES_IN_A_CELL):
         line = encoded(stream.readline(limits.MAX_LINE_BYTES))
         if len(line) >= limits.MAX_LINE_BYTES:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from splitproof.core.census.columns import ColumnReader, Encoded
+from splitproof.core.census.columns import ColumnReader
 from splitproof.core.census.survey import Census
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress
 from splitproof.core.evidence.records import Proof
 from splitproof.core.evidence.tables import device_assignment
-from splitproof.core.features.preprocessor import NumberStep, Preprocessor, TextStep, fit_step
+from splitproof.core.features.preprocessor import Preprocessor, fit_step
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.planning.config import Config
 from splitproof.core.planning.exact import class_roles, measure_exactly
@@ -64,11 +64,6 @@ def assignment_digest(place: np.ndarray) -> str:
 def _fit(
     census: Census, in_train: np.ndarray, names: list[str], progress: Progress
 ) -> Preprocessor:
-    read = ColumnReader(census.table)
-
-    def fit(name: str) -> NumberStep | TextStep:
-        column = read(name)
-        column = Encoded(column.values[in_train], column.categories)
-        return fit_step(name, column)
-
-    return Preprocessor(steps=tuple(each(fit, names, "Fitting the preprocessor", progress)))
+    read = ColumnReader(census.table, np.flatnonzero(in_train))
+    steps = each(lambda n: fit_step(n, read(n)), names, "Fitting the preprocessor", progress)
+    return Preprocessor(steps=tuple(steps))

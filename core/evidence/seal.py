@@ -1,7 +1,5 @@
 """Writes a run: a copy of the data, its exact measures, its shards and the harness's first pass."""
 
-import hashlib
-import io
 import json
 import time
 from collections.abc import Callable
@@ -17,6 +15,7 @@ from splitproof.core.census.sample import SampleReader
 from splitproof.core.census.survey import Census, part_spans
 from splitproof.core.census.table import Part, Table
 from splitproof.core.census.twins import ALONE
+from splitproof.core.common.files import file_sha256
 from splitproof.core.common.parallel import stream
 from splitproof.core.common.parquet import write_rows
 from splitproof.core.common.progress import Progress
@@ -116,10 +115,10 @@ def _write_rows(
         lines, features = emitter.assignments(part, span), emitter.features(part)
         keys[span] = feature_keys(features, part.rows)
         for split, shard in emitter.shards(lines, features, span):
-            name, buffer = records.shard_file(split, number), io.BytesIO()
-            write_rows(shard, buffer)
-            hashed[name] = hashlib.sha256(buffer.getbuffer()).hexdigest()
-            _write(draft, name, buffer.getvalue())
+            name = records.shard_file(split, number)
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            write_rows(shard, draft / name)
+            hashed[name] = file_sha256(draft / name)
         return lines
 
     tasks = list(enumerate(part_spans(emitter.census.table)))

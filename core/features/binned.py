@@ -4,14 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from splitproof.core.census.index import NO_DEVICE
-from splitproof.core.features.layout import IN_TRAIN, STRETCHES, Layout
+from splitproof.core.features.layout import IN_TRAIN, STRETCHES, Attribute, Layout, Stretches
 from splitproof.core.measures.binning import BLOCK, CategoryBins, NumberBins
-from splitproof.core.measures.counts import crosstab, fits_dense, tally
+from splitproof.core.measures.counts import crosstab, fits_dense, key_type, tally
 from splitproof.core.measures.distance import js_divergence, ks_distance, total_variation
-from splitproof.core.measures.information import Association
-
-Stretches = tuple[int, ...]
+from splitproof.core.measures.information import Association, Margin, entropy
 
 
 @dataclass(frozen=True)
@@ -37,9 +34,10 @@ class BinnedColumn:
         bins = (CategoryBins if is_text else NumberBins).fit(_present(train))
         self.bins = bins.count
         pairs, self._rows = _count(layout, bins.assign(arranged), bins.count)
-        self._group, self._bin = np.divmod(pairs, bins.count)
-        self._stretch = layout.stretch[self._group]
-        self._by_stretch = crosstab(self._stretch, self._bin, (STRETCHES, bins.count), self._rows)
+        self._group = (pairs // bins.count).astype(np.intp, copy=False)
+        self._bin = pairs - self._group * bins.count
+        stretch = layout.stretch[self._group]
+        self._by_stretch = crosstab(stretch, self._bin, (STRETCHES, bins.count), self._rows)
         self._ordered = {layout.occupied(IN_TRAIN): _present(train)}
 
     def ordered(self, stretches: Stretches) -> np.ndarray:
@@ -56,7 +54,7 @@ class BinnedColumn:
         return self._ordered[stretches]
 
     def histogram(self, stretches: Stretches) -> np.ndarray:
-        return self._by_stretch[list(stretches)].sum(axis=0)
+        return self._by_stretch.take(stretches, axis=0).sum(axis=0)
 
     def drift(self, first: Stretches, second: Stretches) -> Drift:
         here, there = self.histogram(first), self.histogram(second)
@@ -69,13 +67,14 @@ class BinnedColumn:
             distance = ks_distance(self.ordered(first), self.ordered(second))
         return Drift(float(js_divergence(here, there)), distance, sizes)
 
-    def against(self, codes: np.ndarray, stretches: Stretches, *, named: bool) -> Association:
-        """The bins against a code per group, optionally only on rows that name a device."""
-        is_counted = np.isin(np.arange(STRETCHES), stretches)[self.layout.stretch]
-        if named:
-            is_counted &= self.layout.device != NO_DEVICE
-        chosen = np.flatnonzero(is_counted[self._group])
-        return Association.of(self._bin[chosen], codes[self._group[chosen]], self._rows[chosen])
+    def against(self, attribute: Attribute, stretches: Stretches, *, named: bool) -> Association:
+        """The bins against an attribute of the rows, as `Layout.grouping` counts it."""
+        grouping = self.layout.grouping(attribute, stretches, named=named)
+        code, end = grouping.code[self._group], len(grouping.margin)
+        pairs, rows = tally(code * self.bins + self._bin, self._rows)
+        _, by_bin = tally(self._bin, self._rows * (code < end))
+        joint = entropy(rows[: pairs.searchsorted(end * self.bins)])
+        return Association(Margin(by_bin), grouping.margin, joint)
 
 
 def _present(ascending: np.ndarray) -> np.ndarray:
@@ -85,12 +84,11 @@ def _present(ascending: np.ndarray) -> np.ndarray:
 def _count(layout: Layout, bins: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     cells = len(layout.stretch) * width
     step = max(4 * BLOCK, 4 * cells) if fits_dense(cells, len(bins)) else len(bins)
-    counted = [
-        tally(
-            layout.group[start : start + step].astype(np.int64) * width + bins[start : start + step]
-        )
-        for start in range(0, max(1, len(bins)), max(1, step))
-    ]
+    counted = []
+    for start in range(0, max(1, len(bins)), max(1, step)):
+        keys = np.multiply(layout.group[start : start + step], width, dtype=key_type(cells))
+        keys += bins[start : start + step]
+        counted.append(tally(keys))
     if len(counted) == 1:
         return counted[0]
     return tally(*(np.concatenate(side) for side in zip(*counted, strict=True)))

@@ -1,10 +1,13 @@
 """Rows arranged by split once, so that each column is measured in contiguous stretches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
-from splitproof.core.census.index import Cells
+from splitproof.core.census.index import NO_DEVICE, Cells
+from splitproof.core.measures.counts import tally
+from splitproof.core.measures.information import Margin
 from splitproof.core.splits.holdouts import ClassRoles
 from splitproof.core.splits.places import PLACES, TEST, TRAIN, VALIDATION, VALIDATION_TWIN
 
@@ -16,12 +19,27 @@ IN_TRAIN = (TRAIN_KNOWN, TRAIN_HOLDOUT)
 IN_VALIDATION = (VALIDATION_KNOWN, VALIDATION_HOLDOUT)
 IN_TEST = (TEST_KNOWN, TEST_HOLDOUT)
 
+Stretches = tuple[int, ...]
+Attribute = Literal["cell", "device", "label"]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The groups of some stretches, joined by one attribute. Every column shares it."""
+
+    code: np.ndarray
+    """Per group, a position in `margin`, or its length for a group that is not counted."""
+    margin: Margin
+
 
 @dataclass(frozen=True)
 class Layout:
-    order: np.ndarray
-    """Row positions, stretch after stretch. Other quarantined rows are left out."""
-    bounds: np.ndarray
+    order: np.ndarray | None
+    """Row positions, stretch after stretch. Other quarantined rows are left out.
+
+    None where the columns are read in this order already.
+    """
+    bounds: tuple[int, ...]
     group: np.ndarray
     """Per row of `order`, the number of its (cell, stretch) pair."""
     stretch: np.ndarray
@@ -29,6 +47,8 @@ class Layout:
     cell: np.ndarray
     device: np.ndarray
     label: np.ndarray
+    rows: np.ndarray
+    _groupings: dict[object, Grouping] = field(default_factory=dict)
 
     @classmethod
     def of(cls, cells: Cells, cell: np.ndarray, place: np.ndarray, roles: ClassRoles) -> "Layout":
@@ -36,19 +56,33 @@ class Layout:
         stretches[[TRAIN, VALIDATION, TEST]] = IN_TRAIN, IN_VALIDATION, IN_TEST
         stretches[VALIDATION_TWIN] = VALIDATION_TWINS
         stretch = stretches.ravel()[place * 2 + roles.is_holdout[cells.label][cell]]
-        bounds = np.cumsum([0, *(np.count_nonzero(stretch == n) for n in range(STRETCHES))])
-        order = np.argsort(stretch, kind="stable")[: bounds[-1]]
+        order = np.concatenate(found := [np.flatnonzero(stretch == n) for n in range(STRETCHES)])
+        bounds = tuple(np.cumsum([0, *map(len, found)]).tolist())
+        del found
         # Nothing is asked about the devices of test rows, so those need no groups by cell.
         pairs = (cell * (stretch < TEST_KNOWN) * STRETCHES + stretch)[order]
-        is_occupied = np.zeros(len(cells.rows) * STRETCHES, bool)
-        is_occupied[pairs] = True
-        group = (np.cumsum(is_occupied, dtype=np.int32) - 1)[pairs]
-        group_cell, group_stretch = np.divmod(np.flatnonzero(is_occupied), STRETCHES)
+        occupied, rows = tally(pairs)
+        number = np.empty(len(cells.rows) * STRETCHES, np.int32)
+        number[occupied] = np.arange(len(occupied))
+        group_cell, group_stretch = np.divmod(occupied, STRETCHES)
         device, label = cells.device[group_cell], cells.label[group_cell]
-        return cls(order, bounds, group, group_stretch, group_cell, device, label)
+        return cls(order, bounds, number[pairs], group_stretch, group_cell, device, label, rows)
 
     def span(self, stretch: int) -> slice:
         return slice(self.bounds[stretch], self.bounds[stretch + 1])
 
-    def occupied(self, stretches: tuple[int, ...]) -> tuple[int, ...]:
+    def occupied(self, stretches: Stretches) -> Stretches:
         return tuple(n for n in stretches if self.bounds[n + 1] > self.bounds[n])
+
+    def grouping(self, attribute: Attribute, stretches: Stretches, *, named: bool) -> Grouping:
+        """With `named`, only the rows that name a device are counted."""
+        key = attribute, self.occupied(stretches), named
+        if key not in self._groupings:
+            is_counted = np.isin(self.stretch, stretches)
+            if named:
+                is_counted &= self.device != NO_DEVICE
+            values = getattr(self, attribute)
+            distinct, rows = tally(values[is_counted], self.rows[is_counted])
+            code = np.where(is_counted, distinct.searchsorted(values), len(distinct))
+            self._groupings[key] = Grouping(code, Margin(rows))
+        return self._groupings[key]

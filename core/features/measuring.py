@@ -9,7 +9,7 @@ from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.record import Record
 from splitproof.core.datasets.card import Column
-from splitproof.core.features.binned import BinnedColumn, Drift, Stretches
+from splitproof.core.features.binned import BinnedColumn, Drift
 from splitproof.core.features.layout import (
     IN_TEST,
     IN_TRAIN,
@@ -19,9 +19,10 @@ from splitproof.core.features.layout import (
     VALIDATION_KNOWN,
     VALIDATION_TWINS,
     Layout,
+    Stretches,
 )
 from splitproof.core.measures.balance import defined
-from splitproof.core.measures.information import Association, conditional_nmi, entropy
+from splitproof.core.measures.information import Association, conditional_nmi
 
 Reader = Callable[[str], Encoded]
 EMITTED = (*IN_TRAIN, *IN_VALIDATION)
@@ -60,7 +61,8 @@ class FeatureMeasures(Record):
 
 
 def bin_column(read: Reader, column: Column, layout: Layout) -> BinnedColumn:
-    arranged = read(column.name).values.take(layout.order)
+    values = read(column.name).values
+    arranged = values if layout.order is None else values.take(layout.order, mode="clip")
     return BinnedColumn(arranged, column.kind == "text", layout)
 
 
@@ -96,12 +98,12 @@ def _measure(
     device = emitted_device = _dependency(binned, ASSIGNED, is_sampled)
     if layout.occupied((VALIDATION_TWINS,)):
         emitted_device = _dependency(binned, EMITTED, is_sampled)
-    labels = binned.against(layout.label, IN_TRAIN, named=False)
+    labels = binned.against("label", IN_TRAIN, named=False)
     given_class = None
     if device.value is not None:
         given_class = conditional_nmi(
-            binned.against(layout.label, ASSIGNED, named=True),
-            binned.against(layout.cell, ASSIGNED, named=True),
+            binned.against("label", ASSIGNED, named=True),
+            binned.against("cell", ASSIGNED, named=True),
         )
 
     train, train_rows = binned.ordered(IN_TRAIN), int(binned.histogram(IN_TRAIN).sum())
@@ -120,7 +122,7 @@ def _measure(
             value=1 - len(finite) / train_rows if train_rows else None,
             margin=KS_SPREAD / np.sqrt(max(1, train_rows)) if is_sampled else 0,
         ),
-        utility=labels.information / spread if (spread := entropy(labels.second)) else None,
+        utility=labels.information / spread if (spread := labels.second.entropy) else None,
         device=device,
         device_given_class=given_class,
         drift=drift((TRAIN_KNOWN,), (VALIDATION_KNOWN, VALIDATION_TWINS)),
@@ -131,7 +133,7 @@ def _measure(
 
 
 def _dependency(binned: BinnedColumn, stretches: Stretches, is_sampled: bool) -> Dependency:
-    association = binned.against(binned.layout.device, stretches, named=True)
+    association = binned.against("device", stretches, named=True)
     if len(association.second) < 2:
         return Dependency(value=None, margin=float(is_sampled))
     chance = association.chance
@@ -149,7 +151,7 @@ def _drift_margin(drift: Drift, bins: int) -> float:
 
 def _nmi_margin(association: Association, chance: float) -> float:
     """A sample's bias, which is its chance level, plus a generous three standard errors."""
-    bits = association.first.sum() * association.smaller_entropy
+    bits = association.first.counts.sum() * association.smaller_entropy
     if not bits:
         return 1.0
     return float(min(1, chance + 9 * np.sqrt(association.nmi / bits) + 30 / bits + 0.005))

@@ -11,11 +11,16 @@ def fits_dense(cells: int, keys: int) -> bool:
     return cells <= max(DENSE_CELLS_ALWAYS, min(DENSE_CELLS_PER_KEY * keys, 1 << 24))
 
 
+def key_type(cells: int) -> type[np.signedinteger]:
+    """The narrowest type worth using for keys below this: half the width sorts twice as fast."""
+    return np.int32 if cells < 2**31 else np.int64
+
+
 def run_starts(ordered: np.ndarray) -> np.ndarray:
     """Where each run of equal values begins."""
     changes = np.ones(len(ordered), bool)
     np.not_equal(ordered[1:], ordered[:-1], out=changes[1:])
-    return np.flatnonzero(changes)
+    return changes.nonzero()[0]
 
 
 def tally(keys: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +33,7 @@ def tally(keys: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarr
         return np.zeros(0, np.int64), np.zeros(0, np.int64)
     if fits_dense(int(keys.max()), len(keys)):
         totals = np.bincount(keys, weights)
-        distinct = np.flatnonzero(totals)
+        distinct = (totals != 0).nonzero()[0]
         return distinct, totals[distinct].astype(np.int64)
     if weights is None:
         ordered = np.sort(keys)
@@ -50,5 +55,5 @@ def crosstab(
 
 def shares(counts: np.ndarray) -> np.ndarray:
     """Counts as fractions of their total along the last axis; NaN where the total is zero."""
-    with np.errstate(invalid="ignore"):
-        return counts / counts.sum(axis=-1, keepdims=True)
+    totals = counts.sum(axis=-1, keepdims=True)
+    return counts / (totals if totals.all() else np.where(totals, totals, np.nan))

@@ -1,11 +1,11 @@
 """Entropy and mutual information, in bits."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 
 import numpy as np
 
-from splitproof.core.measures.counts import tally
+from splitproof.core.measures.counts import key_type, tally
 
 CHANCE_SEED = 0
 # Small tables vary most from draw to draw, and cost least.
@@ -15,7 +15,7 @@ LARGEST_DRAWN_TABLE = 50_000
 
 
 def entropy(counts: np.ndarray) -> float:
-    occupied = counts[counts > 0]
+    occupied = counts if counts.all() else counts[counts > 0]
     if len(occupied) < 2:
         return 0.0
     fractions = occupied / occupied.sum()
@@ -23,27 +23,48 @@ def entropy(counts: np.ndarray) -> float:
 
 
 @dataclass(frozen=True)
-class Association:
-    """Two variables: the counts of each, and the entropy of their pairs."""
+class Margin:
+    """The rows of each value of one variable. Many associations can share it."""
 
-    first: np.ndarray
-    second: np.ndarray
+    counts: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def entropy(self) -> float:
+        return entropy(self.counts)
+
+    @cached_property
+    def shuffled(self) -> np.ndarray:
+        """Every row's value, numbered from 0, in a fixed random order."""
+        codes = np.repeat(np.arange(len(self), dtype=np.int32), self.counts)
+        np.random.default_rng(CHANCE_SEED).shuffle(codes)
+        return codes
+
+
+@dataclass(frozen=True)
+class Association:
+    """Two variables, and the entropy of their pairs."""
+
+    first: Margin
+    second: Margin
     joint_entropy: float
 
     @classmethod
     def of(cls, first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> "Association":
         """From codes and the rows that carry each pair of codes. A pair may repeat."""
         pairs = second.astype(np.int64) * (int(first.max(initial=0)) + 1) + first
-        margins = tally(first, counts)[1], tally(second, counts)[1]
+        margins = Margin(tally(first, counts)[1]), Margin(tally(second, counts)[1])
         return cls(*margins, entropy(tally(pairs, counts)[1]))
 
     @property
     def information(self) -> float:
-        return max(0.0, entropy(self.first) + entropy(self.second) - self.joint_entropy)
+        return max(0.0, self.first.entropy + self.second.entropy - self.joint_entropy)
 
     @property
     def smaller_entropy(self) -> float:
-        return min(entropy(self.first), entropy(self.second))
+        return min(self.first.entropy, self.second.entropy)
 
     @property
     def nmi(self) -> float:
@@ -61,14 +82,11 @@ class Association:
         cells = len(self.first) * len(self.second)
         if cells > LARGEST_DRAWN_TABLE:
             # Pairing the rows at random follows the same law, without the empty cells.
-            first = np.repeat(np.arange(len(self.first)), self.first)
-            second = _shuffled_codes(self.second.tobytes())
-            return entropy(tally(first * len(self.second) + second)[1])
-        rng, draws = (
-            np.random.default_rng(CHANCE_SEED),
-            min(MOST_DRAWS, max(1, CHANCE_CELLS // cells)),
-        )
-        lines, columns = sorted([self.first, self.second], key=len)
+            lines = np.arange(0, cells, len(self.second), dtype=key_type(cells))
+            return entropy(tally(np.repeat(lines, self.first.counts) + self.second.shuffled)[1])
+        rng = np.random.default_rng(CHANCE_SEED)
+        draws = min(MOST_DRAWS, max(1, CHANCE_CELLS // cells))
+        lines, columns = sorted([self.first.counts, self.second.counts], key=len)
         tables = np.concatenate([_random_table(lines, columns, rng) for _ in range(draws)])
         return entropy(tables.ravel()) - float(np.log2(draws))
 
@@ -83,21 +101,13 @@ def _random_table(lines: np.ndarray, columns: np.ndarray, rng: np.random.Generat
     return table
 
 
-@lru_cache(maxsize=2)
-def _shuffled_codes(margin: bytes) -> np.ndarray:
-    counts = np.frombuffer(margin, np.int64)
-    codes = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-    np.random.default_rng(CHANCE_SEED).shuffle(codes)
-    return codes
-
-
 def conditional_nmi(with_given: Association, with_both: Association) -> float | None:
     """NMI of X and Y given Z, from the associations of X with Z and of X with (Y, Z).
 
     None when Z leaves nothing of X or of Y to explain.
     """
-    given = entropy(with_given.second)
-    smaller = min(with_given.joint_entropy - given, entropy(with_both.second) - given)
+    given = with_given.second.entropy
+    smaller = min(with_given.joint_entropy - given, with_both.second.entropy - given)
     if smaller < 1e-9:
         return None
     return min(1.0, max(0.0, with_both.information - with_given.information) / smaller)

@@ -115,7 +115,7 @@ class _Bench:
             drifts += [
                 binned.drift((TRAIN_KNOWN,), (n,)).value for n in (VALIDATION_KNOWN, TEST_KNOWN)
             ]
-            if len((device := binned.against(layout.device, EMITTED, named=True)).second) > 1:
+            if len((device := binned.against("device", EMITTED, named=True)).second) > 1:
                 dependencies.append(device.nmi)
         drifts = [value for value in drifts if np.isfinite(value)]
         identifiers = [column.role == "identifier" for column in self.columns]

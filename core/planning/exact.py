@@ -1,12 +1,14 @@
 """Measures a split from every row. Sealing and the harness both do it this way."""
 
+from dataclasses import replace
+
 from splitproof.core.census.columns import ColumnReader
 from splitproof.core.census.sample import SampleReader, sampled_names
 from splitproof.core.census.survey import Census
 from splitproof.core.common.progress import Progress
 from splitproof.core.datasets.card import Column, DatasetCard
 from splitproof.core.features.layout import Layout
-from splitproof.core.features.measuring import measure_columns
+from splitproof.core.features.measuring import Reader, measure_columns
 from splitproof.core.features.selection import Choice, score, select
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.planning.config import Config
@@ -49,9 +51,13 @@ def measure_exactly(
         ratios=None if kind == GIVEN else config.ratios,
         cost=assignment.cost,
     )
-    is_at_hand = census.is_sample_whole and {c.name for c in columns} <= set(sampled_names(card))
-    read = SampleReader(census.sample, card) if is_at_hand else ColumnReader(census.table)
     layout = Layout.of(cells, census.index.cell, assignment.place, roles)
+    read: Reader
+    if census.is_sample_whole and {c.name for c in columns} <= set(sampled_names(card)):
+        read = SampleReader(census.sample, card)
+    else:
+        assert layout.order is not None
+        read, layout = ColumnReader(census.table, layout.order), replace(layout, order=None)
     features = measure_columns(read, columns, layout, split.evaluated, progress=progress)
     if kind == GIVEN:
         reason = "In the files, so it counts as used."

@@ -8,7 +8,7 @@ import numpy as np
 from splitproof.core.census.index import NO_DEVICE, Cells
 from splitproof.core.measures.balance import ais, ascs, defined, membership
 from splitproof.core.measures.counts import crosstab
-from splitproof.core.measures.information import Association, entropy
+from splitproof.core.measures.information import Association
 from splitproof.core.splits.facts import (
     ClassFacts,
     DeviceFacts,
@@ -212,7 +212,7 @@ def _context(cells: Cells, rows: np.ndarray, by_device: np.ndarray) -> VendorCon
         vendor_overlap=float(np.mean(by_vendor[by_vendor[:, TEST], TRAIN]))
         if by_vendor[:, TEST].any()
         else None,
-        vendor_conditioned_entropy=entropy(labels.first) - labels.information
+        vendor_conditioned_entropy=labels.first.entropy - labels.information
         if emitted.any()
         else None,
     )
