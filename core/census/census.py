@@ -1,6 +1,7 @@
 """Censuses in the workspace, stored by content so that none is repeated and none is stale."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -46,13 +47,21 @@ def load_census(
     return census_of(load_table(source, options or ReadOptions(), progress), progress)
 
 
-def census_of(table: Table, progress: Progress = silent) -> Census:
+def census_of(
+    table: Table, progress: Progress = silent, check: Callable[[], object] = lambda: None
+) -> Census:
+    """`check` can keep a new census from being stored, by raising."""
     folder = _folder(table.key)
     with FileLock(folder.with_suffix(".lock")):
         try:
             return _read(folder, table)
         except (OSError, ValueError, EOFError, pl.exceptions.PolarsError):
-            _write(folder, survey(table, progress))
+            try:
+                census = survey(table, progress)
+            finally:
+                check()
+            _write(folder, census)
+            del census
         # Mapped from disk, what an audit does not touch takes no memory.
         return replace(_read(folder, None), table=table)
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from splitproof.core.census.table import Part, Table
+from splitproof.core.common.scratch import Scratch
 from splitproof.core.measures.counts import run_starts
 
 
@@ -113,7 +114,7 @@ class ColumnReader:
         self._kept_open = [_open(*part) for part in self._parts[: _spare_descriptors()]]
         # pyarrow does not promise that threads may share a reader.
         self._locks = [Lock() for _ in self._parts]
-        self._rows = len(rows)
+        self._scratch = Scratch(len(rows))
         sizes = [part.rows for part in table.parts]
         part_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[rows]
         firsts = np.cumsum([0, *sizes])
@@ -124,7 +125,8 @@ class ColumnReader:
             self._moves[part_of[start]].append((slice(start, stop), local))
 
     def __call__(self, name: str) -> Encoded:
-        values, vocabularies = np.empty(self._rows), []
+        """The values last until this thread's next call."""
+        values, vocabularies = self._scratch.values, []
         for number, moves in enumerate(self._moves):
             is_open = number < len(self._kept_open)
             reader = self._kept_open[number] if is_open else _open(*self._parts[number])
@@ -134,7 +136,7 @@ class ColumnReader:
                 piece.values.take(local, out=values[span], mode="clip")
                 if piece.categories is not None:
                     vocabularies.append((span, piece.categories))
-        if not self._rows:
+        if not len(values):
             return Encoded(values, piece.categories)
         return unify(values, vocabularies)
 

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Event
 from typing import Any, TypeVar
 
 from splitproof.core.common.errors import InputError
@@ -63,6 +64,25 @@ def each(
 ) -> list[Result]:
     """All the results of `stream`."""
     return list(stream(work, tasks, stage, progress, portable=portable, threads=threads))
+
+
+@contextmanager
+def beside(work: Callable[[Progress], Result]) -> Iterator[Callable[[], Result]]:
+    """Does `work` on another thread during the block, and yields a way to wait for its result.
+
+    Once the block has ended, the work stops when it next reports progress.
+    """
+    is_over = Event()
+
+    def stop_if_over(stage: str, done: int, total: int) -> None:
+        if is_over.is_set():
+            raise CancelledError
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(work, stop_if_over).result
+        finally:
+            is_over.set()
 
 
 @contextmanager

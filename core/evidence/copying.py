@@ -38,5 +38,5 @@ def copy_data(
         return StoredPart(rows=part.rows, values_sha256=part.sha256, tags_sha256=part.tags_sha256)
 
     (draft / "data").mkdir()
-    parts = each(store, range(len(table.parts)), "Copying the data", progress)
+    parts = each(store, range(len(table.parts)), progress=progress)
     return StoredDataset(card=table.card, parts=tuple(parts), vendors=table.vendors)

@@ -4,20 +4,17 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
-import pyarrow.parquet as pq
 
 from splitproof.core.census.census import census_of
 from splitproof.core.census.sample import SampleReader
-from splitproof.core.census.survey import Census, part_spans
-from splitproof.core.census.table import Part, Table
+from splitproof.core.census.survey import Census
+from splitproof.core.census.table import Table
 from splitproof.core.census.twins import ALONE
-from splitproof.core.common.files import file_sha256
-from splitproof.core.common.parallel import stream
-from splitproof.core.common.parquet import write_rows
+from splitproof.core.common.parallel import beside
 from splitproof.core.common.progress import Progress
 from splitproof.core.common.record import Record
 from splitproof.core.common.sheets import csv_text
@@ -29,9 +26,10 @@ from splitproof.core.evidence.figures import figures
 from splitproof.core.evidence.folder import sealed_folder
 from splitproof.core.evidence.manifest import ADDED_LATER
 from splitproof.core.evidence.run import Run
-from splitproof.core.evidence.shards import Emitter, feature_keys, retained_twin_share
-from splitproof.core.features.health import feature_health
-from splitproof.core.gates.verdict import Judgement, judge
+from splitproof.core.evidence.shard_files import write_shards
+from splitproof.core.evidence.shards import Emitter
+from splitproof.core.features.health import Health, feature_health
+from splitproof.core.gates.verdict import judge
 from splitproof.core.planning.baselines import compare
 from splitproof.core.planning.config import Config
 from splitproof.core.planning.exact import class_roles
@@ -49,8 +47,11 @@ def seal(
     hashed: dict[str, str] = {}
     log = _Log(progress)
     with sealed_folder(out, kind, sources, hashed) as draft:
-        dataset = copy_data(table, draft, hashed, log)
-        census = census_of(table, log)
+        # Copying mostly waits for the disk, and finds any damage before the census is stored.
+        with beside(partial(copy_data, table, draft, hashed)) as copied:
+            census = census_of(table, log, check=copied)
+            log("Copying the data", 0, 1)
+            dataset = copied()
         log("Assigning rows", 0, 1)
         assignment, config, split_kind = split(census)
         config = config.model_copy(update={"read": table.card.options})
@@ -65,14 +66,21 @@ def seal(
             measurements=derived.measurements,
         )
         emitter = Emitter.of(census, assignment.place, config.holdout or (), derived.preprocessor)
-        twin_shares = _write_rows(draft, emitter, hashed, log)
+        roles = class_roles(table.card, config, split_kind)
+        with beside(partial(compare, census, assignment.place, roles, config, judgement)) as naive:
+            twin_shares = write_shards(draft, emitter, hashed, log)
+            health = _health(emitter)
+            log("Comparing with baselines", 0, 1)
+            context = records.Context(
+                baselines=naive(), health=health, retained_twin_share=twin_shares
+            )
         for name, content in {
             records.CONFIG: config.toml(),
             records.SUMMARY: summary,
             records.PROOF: derived.proof,
             records.PREPROCESSOR: derived.preprocessor,
             records.DEVICES: derived.device_table,
-            records.CONTEXT: _context(emitter, derived, config, judgement, twin_shares, log),
+            records.CONTEXT: context,
         }.items():
             _write(draft, name, content)
         log("Sealing", 0, 1)
@@ -104,61 +112,15 @@ def _write(draft: Path, name: str, content: object) -> None:
     (draft / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-def _write_rows(
-    draft: Path, emitter: Emitter, hashed: dict[str, str], progress: Progress
-) -> dict[str, float]:
-    """Writes the shards and the assignments, and returns the twin shares on retained features."""
-    keys = np.zeros(len(emitter.place), np.uint64)
-
-    def emit(task: tuple[int, tuple[Part, slice]]) -> pl.DataFrame:
-        number, (part, span) = task
-        lines, features = emitter.assignments(part, span), emitter.features(part)
-        keys[span] = feature_keys(features, part.rows)
-        for split, shard in emitter.shards(lines, features, span):
-            name = records.shard_file(split, number)
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            write_rows(shard, draft / name)
-            hashed[name] = file_sha256(draft / name)
-        return lines
-
-    tasks = list(enumerate(part_spans(emitter.census.table)))
-    pieces = (lines.to_arrow() for lines in stream(emit, tasks, "Writing shards", progress))
-    first = next(pieces)
-    repeating = ["source_file", "device", "class", "split", "reason"]
-    with pq.ParquetWriter(
-        draft / records.ASSIGNMENTS, first.schema, use_dictionary=repeating, write_statistics=False
-    ) as writer:
-        writer.write_table(first)
-        for piece in pieces:
-            writer.write_table(piece)
-    return (
-        retained_twin_share(emitter.census, emitter.place, keys)
-        if emitter.preprocessor.steps
-        else {}
-    )
-
-
-def _context(
-    emitter: Emitter,
-    derived: Derived,
-    config: Config,
-    judgement: Judgement,
-    twin_shares: dict[str, float],
-    progress: Progress,
-) -> records.Context:
-    census, place, card = emitter.census, emitter.place, emitter.census.table.card
+def _health(emitter: Emitter) -> Health:
+    census, place = emitter.census, emitter.place
     duplicates: dict[str, float] = {}
     for split, name in enumerate(SPLITS):
         if len(twin := census.index.twin[place == split]):
             twins = twin[twin != ALONE]
             duplicates[name] = (len(twins) - int(np.count_nonzero(np.bincount(twins)))) / len(twin)
-    read = SampleReader(census.sample, card)
-    roles = class_roles(card, config, derived.measurements.split.kind)
-    return records.Context(
-        health=feature_health(read, emitter.preprocessor, place[census.sample.rows], duplicates),
-        baselines=compare(census, place, roles, config, judgement, progress),
-        retained_twin_share=twin_shares,
-    )
+    read = SampleReader(census.sample, census.table.card)
+    return feature_health(read, emitter.preprocessor, place[census.sample.rows], duplicates)
 
 
 def _write_documents(run: Run, derived: Derived) -> None:

@@ -26,11 +26,15 @@ class Drift:
 
 class BinnedColumn:
     def __init__(self, arranged: np.ndarray, is_text: bool, layout: Layout) -> None:
-        """Takes the values in the layout's order, and sorts each stretch of them in place."""
+        """Takes the values in the layout's order, and sorts each stretch of them in place.
+
+        It lasts until this thread bins another column in the same layout.
+        """
         self.is_text, self.layout = is_text, layout
         self._values = arranged
-        in_train = slice(0, layout.span(IN_TRAIN[-1]).stop)
-        train = np.sort(arranged[in_train])
+        train = layout.train_room.values
+        train[:] = arranged[: len(train)]
+        train.sort()
         bins = (CategoryBins if is_text else NumberBins).fit(_present(train))
         self.bins = bins.count
         pairs, self._rows = _count(layout, bins.assign(arranged), bins.count)

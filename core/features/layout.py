@@ -1,11 +1,13 @@
 """Rows arranged by split once, so that each column is measured in contiguous stretches."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from splitproof.core.census.index import NO_DEVICE, Cells
+from splitproof.core.common.scratch import Scratch
 from splitproof.core.measures.counts import tally
 from splitproof.core.measures.information import Margin
 from splitproof.core.splits.holdouts import ClassRoles
@@ -67,6 +69,10 @@ class Layout:
         group_cell, group_stretch = np.divmod(occupied, STRETCHES)
         device, label = cells.device[group_cell], cells.label[group_cell]
         return cls(order, bounds, number[pairs], group_stretch, group_cell, device, label, rows)
+
+    @cached_property
+    def train_room(self) -> Scratch:
+        return Scratch(self.span(IN_TRAIN[-1]).stop)
 
     def span(self, stretch: int) -> slice:
         return slice(self.bounds[stretch], self.bounds[stretch + 1])

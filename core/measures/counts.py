@@ -42,7 +42,10 @@ def tally(keys: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarr
     order = np.argsort(keys, kind="stable")
     ordered = keys[order]
     starts = run_starts(ordered)
-    return ordered[starts], np.add.reduceat(weights[order], starts)
+    if len(starts) == len(ordered):
+        return ordered, weights[order]
+    totals = np.cumsum(weights[order])[np.append(starts[1:], len(ordered)) - 1]
+    return ordered[starts], np.diff(totals, prepend=0)
 
 
 def crosstab(

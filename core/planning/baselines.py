@@ -158,7 +158,8 @@ def compare(
         trials.append(("greedy", bench.greedy))
     if config.split:
         trials.append(("before_repair", lambda: bench.of_rows(before_quarantine(place))))
-    results = each(lambda trial: trial[1](), trials, "Comparing with baselines", progress)
+    # Most steps are too short to release the interpreter, so more threads would only queue for it.
+    results = each(lambda trial: trial[1](), trials, progress=progress, threads=1)
     baselines = [
         Baseline(
             name=name,
