@@ -7,8 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from splitproof.core.datasets.options import ReadOptions
-
 
 def _text(metavar: str, help: str) -> Any:
     return Annotated[str | None, typer.Option(metavar=metavar, help=help)]
@@ -65,8 +63,3 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {one.name: one.annotation for one in parameters}
     return with_options
-
-
-def read_options(reading: Reading) -> ReadOptions:
-    """Call this inside `reporting`, so that a bad value gives one message."""
-    return ReadOptions.from_user(reading)

@@ -58,13 +58,6 @@ def count_metrics(counts: np.ndarray, binary: bool = False) -> Metrics:
     return dict(zip(COUNTED, (*values, mcc if present.sum() > 1 else None), strict=True))
 
 
-def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float | None:
-    """For labels of any type."""
-    names, codes = np.unique(np.concatenate([truth, predicted]), return_inverse=True)
-    counts = confusion(codes[: len(truth)], codes[len(truth) :], len(names))
-    return count_metrics(counts)["macro_f1"]
-
-
 @dataclass(frozen=True)
 class Curve:
     """How many positives and negatives score at or above each distinct score, highest first."""

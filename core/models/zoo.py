@@ -126,11 +126,3 @@ def fit(model: Model | str, lesson: Lesson, classes: int | None = None) -> Fitte
         return seen[fitted.decide(as_inputs(rows))] if fitted.decide and len(rows) else seen[:0]
 
     return replace(fitted, probabilities=probabilities, decide=fitted.decide and decide)
-
-
-def fit_predict(
-    x: np.ndarray, y: np.ndarray, rows: np.ndarray, model: str = "lightgbm", seed: int = 0
-) -> np.ndarray:
-    """The labels that a classical model, trained on `x` and `y`, gives to `rows`."""
-    names, codes = np.unique(y, return_inverse=True)
-    return names[fit(model, Lesson(x, codes, seed=seed)).probabilities(rows).argmax(axis=1)]

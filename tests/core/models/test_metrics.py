@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from splitproof.core.models.metrics import Ranking, closed_set_metrics, macro_f1, trivial_metrics
+from splitproof.core.models.metrics import Ranking, closed_set_metrics, trivial_metrics
 from splitproof.core.models.operating import operating_point, suggested_threshold
 
 
@@ -51,7 +51,8 @@ def test_undefined_scores_are_none():
 
 
 def test_macro_f1_ignores_a_class_that_is_only_predicted():
-    assert macro_f1(np.array(["a", "a", "b"]), np.array(["a", "c", "b"])) == pytest.approx(5 / 6)
+    scores = closed_set_metrics(np.array([0, 0, 1]), np.eye(3)[[0, 2, 1]])
+    assert scores["macro_f1"] == pytest.approx(5 / 6)
 
 
 def test_an_operating_point_by_hand():
