@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.common.errors import InputError, listing
+from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.evidence.records import ASSIGNMENTS
 from splitproof.core.evidence.run import Run
 from splitproof.core.models.examples import Examples
@@ -14,6 +15,8 @@ from splitproof.core.models.metrics import BINARY_LABELS
 from splitproof.core.models.settings import SHARES, BenchSettings
 
 IS_TEST_TWIN = pl.col("reason") == "test_twin"
+# An audit quarantines rows without a label, but a checked split keeps them where they were.
+HAS_LABEL = pl.col("class") != UNLABELLED
 MAX_LABELS = 150
 OTHER_DEVICES = "(other devices)"
 
@@ -41,9 +44,15 @@ class Material:
 def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
     """`trains` is false when only the user's own predictions are scored."""
     columns = _columns(run, settings) if trains else []
-    read = {name: run.rows(name, columns, settings.limit(name), settings.seed) for name in SHARES}
+    read = {
+        name: run.rows(name, columns, settings.limit(name), settings.seed, HAS_LABEL)
+        for name in SHARES
+    }
     cut = [f"{len(r):,} of {r.total:,} {name}" for name, r in read.items() if len(r) < r.total]
     notes = [f"A stratified sample that keeps rare classes: {listing(cut)} rows."] if cut else []
+    blank = [entry.rows for entry in run.measurements.split.classes if entry.name == UNLABELLED]
+    if unlabelled := sum(rows.total - rows.quarantine for rows in blank):
+        notes.append(f"{unlabelled:,} rows without a label are left out.")
     if dropped := len(set(columns) - set(run.retained)):
         notes.append(
             f"The verdict does not cover {dropped} of these features: the run dropped them."

@@ -263,3 +263,13 @@ def test_a_cluster_gives_the_same_result(lab_run):
         )
         assert cluster.workers[0].state.executed_count == 2
     assert shared.id == local.id
+
+
+def test_rows_without_a_label_are_neither_learned_nor_scored(tmp_path):
+    train, validation, test = (traffic(200, seed, KNOWN) for seed in range(3))
+    blank = traffic(300, 3, ["benign"]).with_columns(label=pl.lit(None, pl.String))
+    dirty = pl.concat([train, blank[:200]]), pl.concat([test, blank[200:]])
+    made = bench(check(*dirty, tmp_path / "run", validation=validation), "logistic")
+    assert (made.rows["train"], made.rows["test"]) == (200, 200)
+    assert made.results[0].metrics["accuracy"] > 0.95
+    assert "300 rows without a label are left out." in made.notes
