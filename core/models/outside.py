@@ -101,16 +101,25 @@ def _check_numbers(file: Path, numbers: pl.Series) -> None:
 
 def _codes(file: Path, predicted: pl.Series, card: DatasetCard, material: Material) -> pl.Series:
     codes = {s: n for n, label in enumerate(material.labels) for s in (class_name(label), label)}
+    classes = {entry.name: int(not entry.benign) for entry in card.classes}
     if material.is_binary:
-        codes = YES_OR_NO | {entry.name: int(not entry.benign) for entry in card.classes} | codes
+        codes = YES_OR_NO | classes | codes
     texts = predicted.cast(pl.String)
-    found = {}
+    found, names = {}, set()
     for text in texts.drop_nulls().unique().sort():
         spellings = text, class_name(text), class_name(text.replace(",", "."))
-        found[text] = next((codes[one] for one in spellings if one in codes), None)
-        if found[text] is None:
+        name = next((one for one in spellings if one in codes), None)
+        if name is None:
             raise InputError(
                 f"{file.name} predicts {text!r}, which is not a label of the "
                 f"{material.settings.task} task: use {listing(material.labels, 12)}."
             )
+        found[text] = codes[name]
+        names.add(name)
+    could_be_flags = material.is_binary and names <= YES_OR_NO.keys()
+    if could_be_flags and (opposed := sorted(n for n in names if codes[n] != YES_OR_NO[n])):
+        raise InputError(
+            f"{file.name} predicts {opposed[0]!r}, which means one thing as a class of this "
+            "dataset and the opposite as a yes or no: write benign and attack instead."
+        )
     return texts.replace_strict(found, default=None, return_dtype=pl.Int64)

@@ -1,7 +1,8 @@
 import polars as pl
 import pytest
+from models import traffic
 
-from splitproof.core import InputError, bench
+from splitproof.core import InputError, audit, bench
 
 
 @pytest.fixture(scope="module")
@@ -60,3 +61,15 @@ def test_labels_alone_leave_the_ranking_scores_undefined(lab_run, answers, tmp_p
 def test_faulty_files_are_refused_with_the_cause(lab_run, answers, tmp_path, spoil, message):
     with pytest.raises(InputError, match=message):
         scored(lab_run, spoil(answers), tmp_path / "a.csv")
+
+
+def test_zeros_and_ones_are_refused_where_class_1_is_benign(tmp_path):
+    numbers = {"flood": "0", "benign": "1", "scan": "2"}
+    rows = traffic(300, 0, list(numbers)).with_columns(pl.col("label").replace(numbers))
+    run = audit(rows, tmp_path / "run", benign="1")
+    truth = run.rows("test").tags
+    flags = truth.select("source_row", predicted=(~pl.col("benign")).cast(int))
+    with pytest.raises(InputError, match="write benign and attack"):
+        scored(run, flags, tmp_path / "flags.csv")
+    classes = truth.select("source_row", predicted="class")
+    assert scored(run, classes, tmp_path / "classes.csv").metrics["accuracy"] == 1
