@@ -18,9 +18,12 @@ def confounding(subject: Subject) -> Outcome:
     sources = {"device": "devices"} if subject.has_devices else {}
     if subject.has_captures:
         sources["source_file"] = "files"
-    sentences, details, confounded = [], [], set()
+    sentences, details, confounded, untraced = [], [], set(), []
     for column, plural in sources.items():
-        narrow = _narrow_classes(subject, column)
+        found = _origins(subject, column)
+        narrow = found.filter(pl.col("origins").list.len() < ENOUGH_SOURCES)
+        if column == "device":
+            untraced = sorted(set(subject.labels) - set(found["class"]))
         confounded |= set(narrow["class"])
         details += [
             Detail(subject=name, note=f"Only in these {plural}: {listing(origins)}.")
@@ -28,7 +31,7 @@ def confounding(subject: Subject) -> Outcome:
         ]
         if len(narrow):
             sentences.append(
-                f"{len(narrow)} of {len(subject.card.classes)} classes come from fewer than three "
+                f"{len(narrow)} of {len(subject.labels)} classes come from fewer than three "
                 f"{plural}: {listing(narrow['class'], 4)}."
             )
             if column == "device":
@@ -39,6 +42,8 @@ def confounding(subject: Subject) -> Outcome:
             f"{percent(shared)} of the sampled test rows belong to a session (two addresses and "
             "ports) that train also holds."
         )
+    if untraced:
+        sentences.append(f"No row names a device in: {listing(untraced)}.")
     if not sentences:
         if not subject.has_devices:
             raise MissingInputError("The data has no device column. Name one with --device.")
@@ -46,7 +51,7 @@ def confounding(subject: Subject) -> Outcome:
     if subject.has_captures and (spanning := _spanning_files(subject)):
         sentences.append(f"Files with rows in both train and test: {spanning:,}.")
     return Outcome(
-        status=flag_if(confounded or is_shared),
+        status=flag_if(confounded or is_shared, is_open=untraced),
         message=" ".join(sentences),
         value=len(confounded),
         columns=(*subject.card.names("device"), *(keys if is_shared else ())),
@@ -55,15 +60,15 @@ def confounding(subject: Subject) -> Outcome:
     )
 
 
-def _narrow_classes(subject: Subject, column: str) -> pl.DataFrame:
+def _origins(subject: Subject, column: str) -> pl.DataFrame:
+    """Up to three of each class's devices or files."""
     return (
-        subject.population.select("class", column)
+        subject.labelled.select("class", column)
         .drop_nulls()
         .unique()
         .cast(pl.String)
         .group_by("class")
         .agg(origins=pl.col(column).sort().head(ENOUGH_SOURCES))
-        .filter(pl.col("origins").list.len() < ENOUGH_SOURCES)
         .sort("class")
         .collect(engine="streaming")
     )

@@ -80,8 +80,9 @@ class MissingInputError(Exception):
     """Ends a probe as NOT_CHECKED. The message says what is missing."""
 
 
-def flag_if(is_faulty: object) -> Status:
-    return "FLAG" if is_faulty else "CLEAR"
+def flag_if(is_faulty: object, is_open: object = False) -> Status:
+    """`is_open` says that part of the question could not be answered, so nothing is cleared."""
+    return "FLAG" if is_faulty else "NOT_CHECKED" if is_open else "CLEAR"
 
 
 def percent(share: float) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from splitproof.core.common.errors import listing
 from splitproof.core.common.parallel import each
-from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, Step
+from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, Step, flag_if
 from splitproof.core.probes.scoring import MODEL, TRAIN_ROWS, even_macro_f1, thinned, trials
 from splitproof.core.probes.subject import Subject
 from splitproof.core.splits.by_rows import random_split, time_split
@@ -60,7 +60,7 @@ def inflation(subject: Subject) -> Outcome:
     is_whole = "device" in steps and shared.mean() >= LEAST_COVERAGE
     left_out = [name for name, kept in zip(subject.classes, shared, strict=True) if not kept]
     return Outcome(
-        status="FLAG" if drops else "CLEAR" if is_whole else "NOT_CHECKED",
+        status=flag_if(drops, is_open=not is_whole),
         message=_message(subject, steps, shared),
         value=start.score - min(step.score for step in honest),
         rows=subject.size,

@@ -7,10 +7,10 @@ from splitproof.core.probes.subject import Subject
 
 
 def label_conflict(subject: Subject) -> Outcome:
-    if not subject.candidates or len(subject.card.classes) < 2:
+    if not subject.candidates or len(subject.labels) < 2:
         raise MissingInputError("It needs a feature and two classes.")
     conflicts = (
-        subject.population.filter(pl.col("twin") >= 0)
+        subject.labelled.filter(pl.col("twin") >= 0)
         .group_by("twin", "class")
         .len("rows")
         .filter(pl.len().over("twin") > 1)
@@ -25,7 +25,7 @@ def label_conflict(subject: Subject) -> Outcome:
         .sort("rows", "classes", descending=[True, False])
         .collect(engine="streaming")
     )
-    total = subject.input_rows
+    total = subject.labelled.select(pl.len()).collect(engine="streaming").item()
     ceiling = 1 - int(conflicts["lost"].sum()) / total
     if conflicts.is_empty():
         message = "No two identical rows have different labels."

@@ -7,6 +7,7 @@ import polars as pl
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.evidence import records
 from splitproof.core.evidence.run import Run, load_run
 from splitproof.core.planning.exact import GIVEN
@@ -42,7 +43,7 @@ def subject_of(run: Run, seed: int = 0) -> Subject:
     card, measured = run.card, run.measurements
     columns = card.names("feature", "identifier", "device")
     limit = min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, len(columns)))
-    known = [entry.name for entry in measured.split.classes if entry.is_known]
+    known = [c.name for c in measured.split.classes if c.is_known and c.name != UNLABELLED]
     sample = run.rows([*SPLITS, QUARANTINE], columns, limit, seed)
     sample = sample.filter(pl.col("class").is_in(known))
     times = pl.scan_parquet([part.tags for part in run.table.parts], glob=False).select("time")

@@ -60,14 +60,20 @@ def shortcut(subject: Subject) -> Outcome:
     context = _by_context(subject, tasks)
     solvers = [attempt for attempt in (*single, *context) if attempt.solves]
     named = [attempt for attempt in (single[0], *context) if attempt.solves]
-    sentences = [f"{attempt.means} {attempt.note}." for attempt in named] or [
-        f"No single feature, threshold, identifier or order solves the task. {single[0].means} "
-        f"comes closest among the features: it {single[0].note}."
-    ]
+    unsure = [attempt for attempt in (*single, *context) if attempt.score >= attempt.bar]
+    if solvers:
+        message = " ".join(f"{attempt.means} {attempt.note}." for attempt in named or solvers[:1])
+    elif unsure:
+        message = f"{unsure[0].means} {unsure[0].note}, on too few rows to rule out luck."
+    else:
+        message = (
+            f"No single feature, threshold, identifier or order solves the task. {single[0].means} "
+            f"comes closest among the features: it {single[0].note}."
+        )
     listed = [*context, *(a for i, a in enumerate(single[:15]) if i < 3 or a.solves)]
     return Outcome(
-        status=flag_if(solvers),
-        message=" ".join(sentences),
+        status=flag_if(solvers, is_open=unsure),
+        message=message,
         value=max(attempt.score for attempt in solvers or (single[0], *context)),
         columns=tuple(dict.fromkeys(name for attempt in solvers for name in attempt.columns)),
         rows=len(tasks[0].train) + len(tasks[0].test),

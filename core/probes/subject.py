@@ -9,6 +9,7 @@ import polars as pl
 
 from splitproof.core.census.columns import encode
 from splitproof.core.datasets.card import DatasetCard
+from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.probes.findings import MissingInputError
 from splitproof.core.probes.reference import Protocol, Reference, reference_split
 
@@ -44,6 +45,16 @@ class Subject:
     @property
     def size(self) -> int:
         return len(self.tags)
+
+    @property
+    def labelled(self) -> pl.LazyFrame:
+        """The population without the rows whose label is blank, which form no class."""
+        return self.population.filter(pl.col("class") != UNLABELLED)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Every class of the dataset, holdouts included."""
+        return [entry.name for entry in self.card.classes if entry.name != UNLABELLED]
 
     @cached_property
     def candidates(self) -> list[str]:

@@ -28,13 +28,13 @@ def validity(subject: Subject) -> Outcome:
         if (note := _fault(name, subject.numbers(name)))
     ]
     constant = [name for name in subject.candidates if subject.values[name].n_unique() == 1]
-    sizes = subject.population.group_by(pl.col("class").cast(pl.String)).len().sort("len", "class")
+    sizes = subject.labelled.group_by(pl.col("class").cast(pl.String)).len().sort("len", "class")
     small = sizes.filter(pl.col("len") < SMALL_CLASS).collect(engine="streaming")
     columns = tuple(fault.subject for fault in faults)
     sentences = [
         f"Impossible values occur in {listing(columns)}."
         if faults
-        else "No value is infinite, and no length, count or duration is negative."
+        else "No value is infinite, and no length, count or duration has stray negative values."
     ]
     if constant:
         sentences.append(f"Constant columns: {listing(constant)}.")

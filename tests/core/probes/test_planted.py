@@ -8,6 +8,8 @@ from sklearn.metrics import confusion_matrix, f1_score, roc_auc_score
 from sklearn.utils import compute_sample_weight
 
 from splitproof.core import check, probe
+from splitproof.core.probes.catalogue import PROBES
+from splitproof.core.probes.probe import subject_of
 from splitproof.core.probes.scoring import even_macro_f1, thinned
 
 RNG = np.random.default_rng
@@ -225,3 +227,28 @@ def test_the_even_score_is_scikit_learns_with_balanced_weights(seed):
 def test_thinning_spares_rare_classes():
     y = np.repeat([0, 1, 2], [1000, 3, 200])
     assert np.bincount(y[thinned(np.arange(len(y)), y, 103, seed=0)]).tolist() == [50, 3, 50]
+
+
+def test_confounding_clears_nothing_when_a_class_names_no_device(ask):
+    frame = traffic(rows=600).with_columns(host=pl.when(pl.col("label") != "scan").then("host"))
+    finding = ask("confounding", frame)
+    assert (finding.status, finding.message) == ("NOT_CHECKED", "No row names a device in: scan.")
+
+
+def test_a_perfect_shortcut_on_too_few_rows_is_not_cleared(ask):
+    frame = traffic(rows=300).filter(pl.col("label") != "scan")
+    frame = frame.filter(pl.int_range(pl.len()).over("label") < 22)
+    finding = ask("shortcut", frame.with_columns(f0=(pl.col("label") == "flood") * 1.0))
+    assert finding.status == "NOT_CHECKED"
+    assert "f0 tells the class with a balanced accuracy of 100.0%" in finding.message
+
+
+def test_rows_without_a_label_are_no_class(tmp_path):
+    frame, test = traffic(rows=600), traffic(1, rows=300)
+    blank = frame.head(2).with_columns(label=pl.lit(None, pl.String))
+    run = check(pl.concat([frame, blank]), test, tmp_path / "run", label="label", device="host")
+    subject = subject_of(run)
+    conflict = PROBES["label_conflict"](subject)
+    assert (conflict.status, conflict.value, conflict.rows) == ("CLEAR", 1, 900)
+    assert PROBES["confounding"](subject).status == "CLEAR"
+    assert subject.classes == ["benign", "flood", "scan"]
