@@ -7,8 +7,9 @@ from typing import Any, Literal, TypeVar
 from pydantic import Field
 
 from splitproof.core.common.errors import InputError
+from splitproof.core.common.files import file_sha256
 from splitproof.core.common.record import Record
-from splitproof.core.evidence.manifest import inside
+from splitproof.core.evidence.manifest import inside, read_manifest
 from splitproof.core.models.learner import Epoch
 from splitproof.core.models.metrics import Metrics
 from splitproof.core.models.settings import BenchSettings
@@ -169,19 +170,31 @@ class Bench(Stored):
 Kind = TypeVar("Kind", bound=Stored)
 
 
+def is_as_sealed(file: Path) -> bool:
+    """Whether the file has the hash that the manifest beside it gives."""
+    try:
+        sealed = read_manifest(file.parent).artifacts.get(file.name)
+        return file_sha256(inside(file.parent, file.name)) == sealed
+    except (InputError, OSError):
+        return False
+
+
 def load_stored(kind: type[Kind], file: Path) -> Kind:
     try:
         fields = json.loads(file.read_bytes())
         is_newer = fields["format_version"] > FORMAT_VERSION
-        if not is_newer:
-            return kind.model_validate(fields | {"path": file.parent.resolve()})
+        stored = None if is_newer else kind.model_validate(fields | {"path": file.parent.resolve()})
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{file.parent} has no readable {file.name}: make it again.") from None
-    raise InputError(f"{file.parent} was made by a newer Splitproof: upgrade to open it.")
+    if stored is None:
+        raise InputError(f"{file.parent} was made by a newer Splitproof: upgrade to open it.")
+    if not is_as_sealed(file):
+        raise InputError(f"{file} has changed since it was sealed: make it again.")
+    return stored
 
 
 def list_stored(kind: type[Kind], files: list[Path]) -> list[Kind]:
-    """Newest first. Drafts and damaged folders are passed over."""
+    """Newest first. Drafts, and damaged or edited results, are passed over."""
     found = []
     for file in files:
         try:
@@ -189,10 +202,6 @@ def list_stored(kind: type[Kind], files: list[Path]) -> list[Kind]:
         except InputError:
             continue
     return sorted(found, key=lambda stored: stored.created, reverse=True)
-
-
-def load_bench(folder: Path | str) -> Bench:
-    return load_stored(Bench, Path(folder) / BENCH_FILE)
 
 
 def list_benches(run_folder: Path | str) -> list[Bench]:

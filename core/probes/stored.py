@@ -7,6 +7,7 @@ from splitproof.core.common.files import fingerprint
 from splitproof.core.evidence.folder import sealed_folder
 from splitproof.core.evidence.manifest import inside, read_manifest
 from splitproof.core.evidence.run import Run
+from splitproof.core.models.results import is_as_sealed
 from splitproof.core.probes.findings import FORMAT_VERSION, ProbeResult
 
 PROBES_FILE = "probes.json"
@@ -38,4 +39,6 @@ def load_probes(run: Run) -> ProbeResult | None:
         raise InputError(f"The run's {name} was made by a newer Splitproof: upgrade to open it.")
     if result.run_id != run.run_id:
         raise InputError(f"The run's {name} belongs to another run: delete it and probe again.")
+    if not is_as_sealed(newest / PROBES_FILE):
+        raise InputError(f"The run's {name} has changed: delete it and probe again.")
     return result

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from splitproof.core import InputError, audit, bench, check, verify
 from splitproof.core.cli.main import build
 from splitproof.core.models.lab import Lab
-from splitproof.core.models.results import list_benches, load_bench
+from splitproof.core.models.results import Bench, list_benches, load_stored
 
 KNOWN = "benign", "flood", "scan"
 
@@ -76,7 +76,7 @@ def test_importance_goes_to_the_features_that_carry_the_label(binary_bench):
 
 def test_the_same_seed_gives_the_same_predictions_stored_once(lab_run, binary_bench, tmp_path):
     moved = shutil.copytree(lab_run.path, tmp_path / "moved")
-    assert load_bench(moved / "models" / binary_bench.id).results == binary_bench.results
+    assert binary_bench.results in [one.results for one in list_benches(moved)]
     shutil.rmtree(moved / "models")
     models = [result.model for result in binary_bench.results]
     again = bench(moved, models, features="all")
@@ -228,7 +228,7 @@ def test_bad_options_are_named(lab_run, options, message):
 def test_a_bench_from_a_newer_release_is_refused(binary_bench, tmp_path):
     (tmp_path / "bench.json").write_text('{"format_version": 2}')
     with pytest.raises(InputError, match="newer Splitproof"):
-        load_bench(tmp_path)
+        load_stored(Bench, tmp_path / "bench.json")
 
 
 def test_the_command_prints_json_or_a_table_with_the_verdict(lab_run):
@@ -273,3 +273,15 @@ def test_rows_without_a_label_are_neither_learned_nor_scored(tmp_path):
     assert (made.rows["train"], made.rows["test"]) == (200, 200)
     assert made.results[0].metrics["accuracy"] > 0.95
     assert "300 rows without a label are left out." in made.notes
+
+
+@pytest.mark.parametrize("name", ["bench.json", "logistic-seed-0.parquet"])
+def test_an_edited_bench_is_not_shown_and_training_again_repairs_it(lab_run, tmp_path, name):
+    run = shutil.copytree(lab_run.path, tmp_path / "run", ignore=shutil.ignore_patterns("models"))
+    made = bench(run, "logistic", sample=300)
+    file = made.path / name
+    file.write_bytes(file.read_bytes().replace(b'"accuracy": 0.', b'"accuracy": 0.9') + b" ")
+    assert bool(list_benches(run)) == (name != "bench.json")
+    assert not verify(made.path).intact
+    assert bench(run, "logistic", sample=300).standings == made.standings
+    assert verify(run).intact

@@ -34,6 +34,7 @@ def test_the_command_stores_what_it_prints_and_leaves_the_run_intact(run):
         ({"format_version": 2}, "newer Splitproof"),
         ({"findings": 3}, "damaged"),
         ({"run_id": "other"}, "another run"),
+        ({"findings": []}, "has changed"),
     ],
 )
 def test_an_edited_result_is_refused_and_breaks_the_seal(run, edit, cause):
