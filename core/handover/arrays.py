@@ -64,7 +64,7 @@ def _pieces(run: Run, split: str, names: list[str], progress: Progress) -> Itera
         if (chosen := lines["split"] == split).any():
             labels = with_taxonomy(lines.filter(chosen), run.card).select(_LABELS)
             holdout = labels["class"].is_in(list(run.holdouts))
-            features = read_part(part, names).filter(chosen).fill_nan(None)
+            features = read_part(part, names, np.flatnonzero(chosen)).fill_nan(None)
             yield labels.with_columns(holdout=holdout), features
 
 

@@ -64,7 +64,8 @@ def _items(bench: Bench, name: str) -> Iterator[Item]:
         ),
         "holdouts": (
             f"Zero-day holdouts under {title(model)}.",
-            tables.holdout_rows(result, settings.unknown_score),
+            # A model's first score is the one behind its open-set metrics.
+            tables.holdout_rows(result, result.holdouts[0].score) if result.holdouts else [],
         ),
         "comparisons": ("Paired comparisons, Holm-corrected.", tables.comparison_rows(bench)),
         "deep": ("Deep models and their ablation.", tables.deep_rows(bench)),

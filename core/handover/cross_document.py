@@ -119,6 +119,7 @@ def _methods(cross: Cross) -> str:
         "The preprocessor was fitted on the source's training rows. Rows of another dataset that "
         "equal one of them were left out of its score.",
     ]
-    if cross.settings.sample:
-        sentences.append(f"We sampled at most {cross.settings.sample:,} rows of each dataset.")
+    cut = [d for d in cross.datasets if d.sampled < d.rows]
+    if used := [f"{d.sampled:,} of the {d.rows:,} rows of {d.name}" for d in cut]:
+        sentences.append(f"We used {listing(used, 20)}.")
     return " ".join([*sentences, *_caveats(cross)])

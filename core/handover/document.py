@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from splitproof.core.common.record import Record
+from splitproof.core.probes.findings import percent
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
@@ -111,4 +112,4 @@ def words(name: str) -> str:
 
 
 def share(value: float | None) -> str:
-    return BLANK if value is None else f"{value:.1%}"
+    return BLANK if value is None else percent(value)

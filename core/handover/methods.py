@@ -67,7 +67,7 @@ def _split(run: Run) -> Iterator[str]:
             f"of unknown device, label or time, the quarantine holds {rows.quarantine:,} rows."
         )
     else:
-        yield f"{twins} equal a training row on all candidate features."
+        yield f"{twins.capitalize()} equal a training row on all candidate features."
 
 
 def _features(run: Run) -> Iterator[str]:

@@ -110,7 +110,7 @@ def _split(run: Run) -> Iterator[Item]:
         causes = (f"{count:,} ({name.replace('_', ' ')})" for name, count in reasons.items())
         yield f"Rows in quarantine: {', '.join(causes)}."
     yield zero_day.reason + (
-        f" {share(zero_day.seen_device_share)} of the holdout rows come from a device that also "
+        f" Of the holdout rows, {share(zero_day.seen_device_share)} come from a device that also "
         "occurs in train."
         if zero_day.seen_device_share
         else ""

@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -28,5 +29,5 @@ def command(
         output.finish(
             {"corpora": {name: str(path) for name, path in written.items()}},
             *(f"Wrote the synthetic corpus {path}" for path in written.values()),
-            f"Next: splitproof audit {next(iter(written.values()))} --out my-run",
+            f"Next: splitproof audit {shlex.quote(str(next(iter(written.values()))))} --out my-run",
         )

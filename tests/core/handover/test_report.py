@@ -1,11 +1,13 @@
 import re
 from html.parser import HTMLParser
 
+import polars as pl
 import pytest
 from desk import AWKWARD, sealed, traffic
 
-from splitproof.core import InputError, check, cross, demo, export, report
+from splitproof.core import InputError, bench, check, cross, demo, export, report
 from splitproof.core.handover.aliases import alias_text
+from splitproof.core.handover.contents import document_of
 
 
 class Page(HTMLParser):
@@ -82,9 +84,10 @@ def test_a_checked_split_is_not_called_repaired(tmp_path):
 
 def test_a_cross_study_marks_its_proxies_and_its_synthetic_data_everywhere(tmp_path):
     corpora = demo(tmp_path, 1500, only=["bot-iot", "n-baiot"])
-    study = cross(list(corpora.values()), "logistic", out=tmp_path / "study")
+    study = cross(list(corpora.values()), "logistic", out=tmp_path / "study", sample=1000)
     text = Page(report(study.path, tmp_path / "report.html")).text
     assert "packet_rate (proxy)" in text
+    assert f"We used {study.datasets[0].sampled:,} of the 1,500 rows of bot-iot" in text
     assert "Synthetic data: bot-iot, n-baiot." in text
     files = export(study.path, tmp_path / "paper", format=["latex", "svg", "csv"])
     marked = [file for file in files if file.suffix in (".tex", ".svg") or file.stem == "mapping"]
@@ -109,3 +112,16 @@ def test_it_overwrites_nothing_and_breaks_no_seal(run, tmp_path):
     with pytest.raises(InputError, match="sealed folder"):
         report(run, run.path / "report.html")
     assert (tmp_path / "mine.html").read_text() == "my work"
+
+
+def test_a_few_twins_are_not_rounded_to_none(tmp_path):
+    train = traffic(rows=300)
+    test = pl.concat([train.head(1), traffic(1)])
+    run = check(train, test, tmp_path / "run", label="label", device="host")
+    assert "Under 0.1% of the known-class test rows equal" in document_of(run).methods
+
+
+def test_a_benign_only_model_has_its_holdout_table(tmp_path):
+    run = sealed(traffic(rows=600), tmp_path / "run", holdout="scan")
+    bench(run, "isolation-forest", features="all")
+    assert "models-1-holdouts" in [table.name for table in document_of(run).tables()]
