@@ -19,6 +19,7 @@ from splitproof.core.models.metrics import Ranking, trivial_metrics
 from splitproof.core.models.open_set import open_set_metrics
 from splitproof.core.models.outside import read_sheet
 from splitproof.core.models.results import BENCH_FILE, Bench
+from splitproof.core.models.resuming import resumable
 from splitproof.core.models.rotation import Rotator, check_rotation
 from splitproof.core.models.settings import BenchSettings
 from splitproof.core.models.standings import rank
@@ -28,6 +29,7 @@ from splitproof.core.models.tuning import tune
 File = Path | str
 
 
+@resumable()
 def bench(
     run: Run | File,
     models: Any = (),

@@ -15,8 +15,9 @@ from splitproof.core.models.intervals import Groups
 from splitproof.core.models.material import Material
 from splitproof.core.models.open_set import class_distance
 from splitproof.core.models.results import Failure
+from splitproof.core.models.running import run_trials
 from splitproof.core.models.scoring import Scored, score
-from splitproof.core.models.trials import Question, Trial, run_trials
+from splitproof.core.models.trials import Question, Trial
 from splitproof.core.models.zoo import MODELS, Model
 
 

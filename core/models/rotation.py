@@ -18,7 +18,8 @@ from splitproof.core.models.material import Material
 from splitproof.core.models.metrics import Ranking, closed_set_metrics, trivial_metrics
 from splitproof.core.models.open_set import class_distance, open_set_metrics
 from splitproof.core.models.results import Failure, Rotation
-from splitproof.core.models.trials import Question, Trial, run_trials
+from splitproof.core.models.running import run_trials
+from splitproof.core.models.trials import Question, Trial
 from splitproof.core.models.zoo import Model
 
 ONE_AT_A_TIME_UP_TO = 12

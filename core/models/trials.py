@@ -1,21 +1,15 @@
 """One fit and its predictions: the unit of work that a cluster can take."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from splitproof.core.common.errors import InputError
-from splitproof.core.common.parallel import each
-from splitproof.core.common.progress import Progress, silent
 from splitproof.core.models import zoo
 from splitproof.core.models.distinct import distinct_rows
 from splitproof.core.models.explaining import Influence, explain
 from splitproof.core.models.learner import Epoch, Fitted, Lesson
-from splitproof.core.models.results import Cost, Failure
+from splitproof.core.models.results import Cost
 
 ROWS_AT_ONCE = 50_000
 
@@ -65,42 +59,10 @@ class Outcome:
     influence: Influence | None
 
 
-def run_trials(trials: Sequence[Trial], stage: str, progress: Progress) -> list[Outcome | Failure]:
-    # The models use every core themselves.
-    work = partial(_attempt, _Reporter(stage, progress, len(trials)))
-    return each(work, list(enumerate(trials)), stage, progress, portable=True, threads=1)
-
-
-@dataclass(frozen=True)
-class _Reporter:
-    stage: str
-    progress: Progress
-    trials: int
-
-    def epoch(self, trial: int, title: str, _: str, done: int, total: int) -> None:
-        self.progress(f"{self.stage} {title} ({trial + 1} of {self.trials})", done, total)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """On another machine nobody is listening."""
-        return _Reporter, (self.stage, silent, self.trials)
-
-
-def _attempt(reporter: _Reporter, task: tuple[int, Trial]) -> Outcome | Failure:
-    number, trial = task
-    lesson = replace(trial.lesson, progress=partial(reporter.epoch, number, trial.model.title))
-    try:
-        return _carry_out(trial, lesson)
-    except InputError as error:
-        return Failure(model=trial.model.name, message=str(error))
-    except Exception as error:  # Whatever one library raises, the other models' results stay.
-        cause = str(error).strip().partition("\n")[0]
-        return Failure(model=trial.model.name, message=f"{type(error).__name__}: {cause}")
-
-
-def _carry_out(trial: Trial, lesson: Lesson) -> Outcome:
+def carry_out(trial: Trial) -> Outcome:
     zoo.load_libraries(trial.model)
     start = time.perf_counter()
-    fitted = zoo.fit(trial.model, lesson, trial.classes)
+    fitted = zoo.fit(trial.model, trial.lesson, trial.classes)
     marks, replies = [time.perf_counter()], []
     for question in trial.questions:
         replies.append(question.put_to(fitted))
@@ -112,5 +74,5 @@ def _carry_out(trial: Trial, lesson: Lesson) -> Outcome:
         size_bytes=fitted.size() if trial.explained else None,
         weights=fitted.weight_count,
     )
-    influence = explain(fitted, lesson) if trial.explained else None
+    influence = explain(fitted, trial.lesson) if trial.explained else None
     return Outcome(tuple(replies), cost, fitted.history, influence)

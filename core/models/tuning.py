@@ -12,7 +12,8 @@ from splitproof.core.models.folds import inner_folds
 from splitproof.core.models.material import Material
 from splitproof.core.models.metrics import confusion, count_metrics
 from splitproof.core.models.results import Tuning
-from splitproof.core.models.trials import Outcome, Question, Trial, run_trials
+from splitproof.core.models.running import run_trials
+from splitproof.core.models.trials import Outcome, Question, Trial
 from splitproof.core.models.zoo import Model
 
 

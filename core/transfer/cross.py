@@ -15,6 +15,7 @@ from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.workspace import workspace
 from splitproof.core.evidence.folder import require_free
 from splitproof.core.models.metrics import BINARY_LABELS
+from splitproof.core.models.resuming import resumable
 from splitproof.core.models.storing import now, require_some, store, with_id
 from splitproof.core.transfer.captures import captures_of
 from splitproof.core.transfer.choices import named, portable, read_options, settle
@@ -29,6 +30,7 @@ from splitproof.core.transfer.sharing import choose_features
 FEW_ROWS = 30
 
 
+@resumable()
 def cross(
     sources: Sequence[Any] | Mapping[str, Any],
     models: Any = (),

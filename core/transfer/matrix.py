@@ -18,8 +18,9 @@ from splitproof.core.models.metrics import (
     trivial_metrics,
 )
 from splitproof.core.models.results import Failure
+from splitproof.core.models.running import run_trials
 from splitproof.core.models.scoring import as_counts
-from splitproof.core.models.trials import Question, Reply, Trial, run_trials
+from splitproof.core.models.trials import Question, Reply, Trial
 from splitproof.core.models.zoo import Model
 from splitproof.core.transfer.adaptation import METHODS
 from splitproof.core.transfer.concepts import Fidelity, weakest
