@@ -238,7 +238,8 @@ def test_confounding_clears_nothing_when_a_class_names_no_device(ask):
 def test_a_perfect_shortcut_on_too_few_rows_is_not_cleared(ask):
     frame = traffic(rows=300).filter(pl.col("label") != "scan")
     frame = frame.filter(pl.int_range(pl.len()).over("label") < 22)
-    finding = ask("shortcut", frame.with_columns(f0=(pl.col("label") == "flood") * 1.0))
+    telling = pl.when(pl.col("label") == "flood").then(pl.col("f0") + 50).otherwise(0)
+    finding = ask("shortcut", frame.with_columns(f0=telling))
     assert finding.status == "NOT_CHECKED"
     assert "f0 tells the class with a balanced accuracy of 100.0%" in finding.message
 
