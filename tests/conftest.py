@@ -23,3 +23,10 @@ def real():
     if not folder.is_dir():
         pytest.skip("the real samples are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def quick_compilation():
+    """For tests that train networks on so few rows that compiling them takes longest."""
+    jax = pytest.importorskip("jax", reason="the extra `deep` is not installed")
+    jax.config.update("jax_disable_most_optimizations", True)

@@ -1,61 +1,120 @@
-"""Every command and Python example in the docs runs, page by page, and every link resolves."""
+"""Every example in the docs runs, page by page, no command goes untested, and links resolve."""
 
 import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from engine import splitproof
+from typer.testing import CliRunner
 
+from docs import (
+    FENCE,
+    PAGES,
+    ROOT,
+    SUBCOMMANDS,
+    block_commands,
+    blocks,
+    commands,
+    documented,
+)
 from splitproof.core import demo
+from splitproof.core.cli.main import build
 from splitproof.core.gates.catalog import GATES
+from splitproof.core.models import zoo
 from splitproof.core.planning.config import Config
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# Appended to the long trainings, which are those in text blocks. The last of an option counts.
+SHRINKING = {"bench": ["--sample", "300", "--epochs", "1"], "cross": ["--sample", "1000"]}
+# Compiling all seven networks for each dataset takes minutes. test_deep.py trains every one.
+FEWER_NETWORKS = {"paper": (*zoo.GROUPS["classical"], "cnn"), "ablation": ("cnn",)}
 
 
-def blocks(page, *languages):
-    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-    return [(language, body) for language, body in found if language in languages]
-
-
-def steps(page):
-    for language, body in blocks(page, "bash", "python"):
+def steps(page, on_real_data):
+    """Python source, or the words after `splitproof`. Blocks on the real samples run apart."""
+    for language, body in FENCE.findall(page.read_text()):
+        if bool(re.search(r"\bdata/", body)) != on_real_data:
+            continue
         if language == "python":
             yield body
-            continue
-        for line in body.replace("\\\n", " ").splitlines():
-            if (words := shlex.split(line, comments=True)) and words[0].endswith("splitproof"):
-                yield words[1:]
+        for command in block_commands(language, body):
+            if command.kind == "example":
+                words = command.words[1:]
+                yield words + (SHRINKING.get(words[0], []) if language == "text" else [])
 
 
 @pytest.fixture(scope="module")
 def corpora(tmp_path_factory):
-    demo(folder := tmp_path_factory.mktemp("demo"))
+    demo(folder := tmp_path_factory.mktemp("docs") / "demo")
     return folder
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(steps(p))], ids=lambda p: p.stem)
-def test_the_examples_run(page, corpora, tmp_path, request, monkeypatch):
-    monkeypatch.setenv("SPLITPROOF_HOME", str(tmp_path / "home"))
-    commands = [step for step in steps(page) if isinstance(step, list)]
-    if ["demo", "demo"] not in [words[:2] for words in commands]:
+def run(words, in_own_process):
+    if in_own_process:
+        done = splitproof(*words)
+        return done.returncode, done.stdout + done.stderr
+    done = CliRunner().invoke(build(words[0]), words, catch_exceptions=False)
+    return done.exit_code, done.output
+
+
+@pytest.mark.parametrize(
+    ("page", "on_real_data"),
+    [
+        pytest.param(page, is_real, id=page.stem + "-real" * is_real)
+        for page in PAGES
+        for is_real in (False, True)
+        if any(steps(page, is_real))
+    ],
+)
+def test_the_examples_run(page, on_real_data, corpora, tmp_path, request, monkeypatch):
+    """The README's start as a new user's do. The others share this process and one workspace."""
+    found, is_readme = list(steps(page, on_real_data)), page == ROOT / "README.md"
+    monkeypatch.chdir(tmp_path)
+    is_apart = is_readme or any("--save-profile" in step for step in found)
+    monkeypatch.setenv("SPLITPROOF_HOME", str((tmp_path if is_apart else corpora.parent) / "home"))
+    if ["demo", "demo"] not in [step[:2] for step in found]:
         (tmp_path / "demo").symlink_to(corpora)
-    if any(re.search(r"\bdata/", str(step)) for step in steps(page)):
+    if on_real_data:
         (tmp_path / "data").symlink_to(request.getfixturevalue("real"))
-    for step in steps(page):
+    for step in found:
         if isinstance(step, str):
-            done = subprocess.run(
-                [sys.executable, "-c", step], cwd=tmp_path, capture_output=True, text=True
-            )
-        else:
-            done = splitproof(*step, cwd=tmp_path)
-        may_reject = step[0] in ("audit", "check", "verify") and "NOT INTACT" not in done.stdout
-        assert done.returncode <= may_reject, (step, done.stderr)
-        assert "Traceback" not in done.stderr, (step, done.stderr)
+            exec(step, {})
+            continue
+        if "paper" in step and step[0] == "bench":
+            request.getfixturevalue("quick_compilation")
+            monkeypatch.setattr(zoo, "GROUPS", zoo.GROUPS | FEWER_NETWORKS)
+        status, printed = run(step, is_readme)
+        may_reject = step[0] in ("audit", "check", "verify")
+        assert status in (0, may_reject), (step, printed)
+        assert not re.search("Traceback|NOT INTACT|^Failed: ", printed, re.MULTILINE), printed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_every_command_has_a_test(page):
+    untested = [command.text for command in commands(page.read_text()) if not command.kind]
+    assert not untested, "Write a test that runs these, and list it in tests/support/docs.py."
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["```bash\nrm -r runs\n```", "```text\nmake docs  # new\n```", "Run `pip install\nsomething`."],
+)
+def test_a_new_command_is_noticed(text):
+    assert [command.kind for command in commands(text)] == [None]
+
+
+@pytest.mark.parametrize("synopsis", documented("synopsis"), ids=lambda command: command.text)
+def test_an_example_runs_each_synopsis_with_its_options(synopsis):
+    """Such as `verify RUN [--source PATH]`, which names no file to run it on."""
+    options = set(re.findall(r"--[\w-]+", synopsis.text))
+    examples = [command.words for command in documented("example")]
+    assert any(words[1] == synopsis.words[1] and options <= set(words) for words in examples)
+
+
+@pytest.mark.parametrize("name", SUBCOMMANDS)
+def test_each_command_has_its_help(name):
+    (command,) = documented("help")
+    status, printed = run([word.replace("COMMAND", name) for word in command.words[1:]], False)
+    assert status == 0
+    assert re.match(rf"Usage: \S+ {name} .*Options:", printed, re.DOTALL)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -78,5 +137,7 @@ def test_the_gates_page_states_each_gate_as_it_is():
 
 
 def test_the_example_settings_file_loads(tmp_path):
-    (tmp_path / "example.toml").write_text(blocks(ROOT / "docs/commands.md", "toml")[0][1])
+    (tmp_path / "example.toml").write_text(
+        blocks((ROOT / "docs/commands.md").read_text(), "toml")[0]
+    )
     assert Config.load(tmp_path / "example.toml").thresholds == {"ais": 0.9}

@@ -1,7 +1,5 @@
 """Compiling a network takes seconds, so each is trained as few times as its tests allow."""
 
-from importlib.util import find_spec
-
 import numpy as np
 import polars as pl
 import pytest
@@ -12,15 +10,8 @@ from splitproof.core.models import deep, zoo
 from splitproof.core.models.learner import Lesson
 from splitproof.core.models.tables import deep_rows
 
-pytestmark = pytest.mark.skipif(not find_spec("keras"), reason="the extra `deep` is not installed")
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 KNOWN = "benign", "flood", "scan"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def quick_compilation():
-    import jax
-
-    jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,160 @@
+"""The commands in the docs that start a server, or that use make, pip or a benchmark.
+
+Servers get a free port, and listen on loopback only, whatever address the docs give.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import pytest
+from engine import traffic
+
+from docs import ROOT, documented
+
+BIN = Path(sys.executable).parent
+LOOPBACK = "127.0.0.1"
+# Never builds the environment: that needs the network, and these tests run in it.
+MAKE = "make --old-file=.venv/.ready"
+PATIENCE = 120
+
+
+def each(kind):
+    return pytest.mark.parametrize("command", documented(kind), ids=lambda command: command.text)
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Options that run a line as a user's shell would, in an empty folder that is also home."""
+    inherited = {k: v for k, v in os.environ.items() if k not in ("MAKEFLAGS", "ARGS")}
+    own = {
+        "HOME": str(tmp_path),
+        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        "SPLITPROOF_HOME": str(tmp_path / "home"),
+    }
+    return {"shell": True, "cwd": tmp_path, "env": inherited | own, "text": True}
+
+
+def output_of(line, shell, statuses=(0,)):
+    done = subprocess.run(line, capture_output=True, timeout=PATIENCE, **shell)
+    assert done.returncode in statuses, done.stderr
+    return done
+
+
+def free_port():
+    with socket.create_server((LOOPBACK, 0)) as spare:
+        return spare.getsockname()[1]
+
+
+@contextmanager
+def started(line, shell, is_ready):
+    """Yields what it printed until it was ready, and then stops it with all its children."""
+    log = shell["cwd"] / f"{time.monotonic_ns()}.log"
+    with log.open("w") as file:
+        server = subprocess.Popen(line, stdout=file, stderr=file, start_new_session=True, **shell)
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not is_ready(log.read_text()):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
+        yield log.read_text()
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def is_listening(port):
+    with suppress(OSError), socket.create_connection((LOOPBACK, port)):
+        return True
+    return False
+
+
+@each("dashboard")
+def test_the_dashboard_answers_each_link_that_it_prints(command, shell, tmp_path):
+    for folder in "datasets", "FOLDER", ".venv/bin":
+        (tmp_path / folder).mkdir(parents=True)
+    line, port = command.text.replace("0.0.0.0", LOOPBACK), free_port()
+    if line.startswith("make"):
+        shutil.copy(ROOT / "Makefile", tmp_path)
+        (tmp_path / ".venv/bin/splitproof").symlink_to(BIN / "splitproof")
+        given = "".join(word.removeprefix("ARGS=") for word in command.words[2:])
+        line = f"{MAKE} run ARGS='{given} --port {port}'"
+    else:
+        line += f" --port {port}"
+    with started(line, shell, lambda log: "Ctrl+C" in log and is_listening(port)) as printed:
+        links = re.findall(rf"http://{LOOPBACK}:{port}/\S*", printed)
+        assert len(set(links)) == 1 + ("--share" in line)
+        for link in links:
+            direct, cookies = urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+            with urllib.request.build_opener(direct, cookies).open(link, timeout=PATIENCE) as page:
+                assert b"<html" in page.read()
+
+
+def test_an_audit_runs_on_the_documented_cluster(shell, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    port = free_port()
+    address = f"tcp://{LOOPBACK}:{port}"
+    local = f"--host {LOOPBACK} --no-dashboard --dashboard-address {LOOPBACK}:0"
+    lines = [one.text.replace("tcp://SCHEDULER:8786", address) for one in documented("cluster")]
+    scheduler, worker, *uses = lines
+    traffic(rows=60).write_csv(tmp_path / "DATA")
+    with ExitStack() as servers:
+        for line, sign in [
+            (f"{scheduler} {local} --port {port}", "Scheduler at"),
+            (f"{worker} {local}", "Registered to"),
+        ]:
+            servers.enter_context(started(line, shell, lambda log, sign=sign: sign in log))
+        for line in uses:
+            done = output_of(f"{line} --json", shell, statuses=(0, 1))
+            assert json.loads(done.stdout)["rows"]["input"] == 1200
+        with distributed.Client(address) as client:
+            (tasks,) = client.run(lambda dask_worker: dask_worker.state.executed_count).values()
+    assert tasks > 0
+
+
+@each("pip")
+def test_pip_would_install_it_with_the_libraries_at_hand(command, shell, tmp_path):
+    """A dry run, offline. test_packaging.py installs and uses the package itself."""
+    for name in "core", "cache", "pages", "pyproject.toml", "README.md", "LICENSE":
+        (tmp_path / name).symlink_to(ROOT / name)
+    done = output_of(f"{command.text} --dry-run --no-index --no-build-isolation", shell)
+    assert "Would install splitproof" in done.stdout
+    assert "does not provide the extra" not in done.stderr
+
+
+@each("make")
+def test_make_would_run_programs_and_scripts_that_exist(command, shell):
+    """A dry run: `make test` would run this test, `make lint` is CI's, and benchmarks take long."""
+    line = command.text.replace("make", f"{MAKE} --dry-run", 1)
+    recipe = output_of(line, shell | {"cwd": ROOT}).stdout
+    programs = re.findall(r"(?:\.venv|\.\.)/bin/([\w-]+)", recipe)
+    assert programs and all((BIN / name).exists() for name in programs)
+    for script, names in re.findall(r"(benchmarks/\w+\.py)(.*)", recipe):
+        assert (ROOT / script).exists()
+        assert all((ROOT / f"benchmarks/{name}.py").exists() for name in shlex.split(names))
+
+
+@each("benchmark")
+def test_a_benchmark_starts_and_knows_its_options(command, shell):
+    """With --help appended, since even a small one takes minutes."""
+    usage = output_of(f"{command.text} --help", shell | {"cwd": ROOT}).stdout
+    assert all(re.search(rf"{word}\b", usage) for word in command.words if word.startswith("--"))
+
+
+@each("excused")
+def test_what_cannot_run_here_is_sound_shell_and_names_what_exists(command):
+    """These install from the network, or run the tests again and rewrite the screenshots."""
+    subprocess.run(["bash", "-n", "-c", command.text], check=True)
+    for path in re.findall(r"(?:docs|tests|\.ci)/\S+", command.text):
+        assert (ROOT / path).exists()
