@@ -10,6 +10,7 @@ from typing import Annotated, Any, TextIO
 import typer
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.segment import Segments
 
 from splitproof.core.common.errors import InputError
 
@@ -48,7 +49,11 @@ class Output:
             return
         console = Console(markup=False, highlight=False, emoji=False)
         for item in shown:
-            console.print(item, soft_wrap=isinstance(item, str))
+            if isinstance(item, str):
+                console.print(_printable(item), soft_wrap=True)
+            else:
+                pieces = (one._replace(text=_printable(one.text)) for one in console.render(item))
+                console.print(Segments(pieces))
 
     def event(self, kind: str, **fields: Any) -> None:
         if self.events:
@@ -78,11 +83,16 @@ def reporting(as_json: bool, events: Path | None = None) -> Iterator[Output]:
                 yield output
         except (InputError, OSError) as error:
             message = str(error) if isinstance(error, InputError) else _disk_trouble(error)
-            typer.echo(f"Error: {message}", err=True)
+            typer.echo(f"Error: {_printable(message)}", err=True)
             if as_json:
                 print(json.dumps({"error": message}))
             output.event("failed", message=message)
             raise typer.Exit(2) from None
+
+
+def _printable(text: str) -> str:
+    """Names come from files, and must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def _disk_trouble(error: OSError) -> str:

@@ -60,7 +60,7 @@ def _summary(inspection: "Inspection") -> Iterator[RenderableType]:
     devices = f"{inspection.devices:,}, from {card.device}" if card.device else "none"
     if card.device and inspection.rows_without_device:
         devices += f" (unknown on {inspection.rows_without_device:,} rows)"
-    yield _safe(f"{card.name}{' (synthetic data)' if card.synthetic else ''}")
+    yield f"{card.name}{' (synthetic data)' if card.synthetic else ''}"
     for title, value in {
         "Profile": profile,
         "Files": f"{len(card.sources):,}",
@@ -70,7 +70,7 @@ def _summary(inspection: "Inspection") -> Iterator[RenderableType]:
         "Time": f"{card.time}, on {inspection.rows_with_time:,} rows" if card.time else "none",
         "Features": f"{len(card.names('feature')):,} candidates: {listing(card.names('feature'))}",
     }.items():
-        yield _safe(f"  {title:<9}{value}")
+        yield f"  {title:<9}{value}"
     classes = [
         (
             entry.name,
@@ -95,12 +95,7 @@ def _summary(inspection: "Inspection") -> Iterator[RenderableType]:
     yield from _table(("Malformed rows in", "Lines", "Rows"), malformed, LINES_SHOWN)
     yield from _table(("Skipped", "It is"), list(card.skipped.items()), LINES_SHOWN)
     for note in filter(None, [*card.notes, inspection.problem]):
-        yield _safe(f"\n{note}")
-
-
-def _safe(text: str) -> str:
-    """Names come from files, and must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+        yield f"\n{note}"
 
 
 def _table(
@@ -112,7 +107,7 @@ def _table(
     for title in titles:
         table.add_column(title, justify="right" if title == "Rows" else "left", overflow="fold")
     for row in rows[:limit]:
-        table.add_row(*(Text(_safe(cell)) for cell in row))
+        table.add_row(*(Text(cell) for cell in row))
     yield from ("", table)
     if len(rows) > limit:
         yield f"and {len(rows) - limit:,} more; --json lists them all."
