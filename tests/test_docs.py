@@ -1,6 +1,7 @@
 """Every example in the docs runs, page by page, no command goes untested, and links resolve."""
 
 import re
+import shutil
 
 import pytest
 from engine import splitproof
@@ -22,6 +23,7 @@ from splitproof.core.gates.catalog import GATES
 from splitproof.core.models import zoo
 from splitproof.core.planning.config import Config
 
+USUAL_AUDIT = ["audit", "demo/diad", "--out"]
 # Appended to the long trainings, which are those in text blocks. The last of an option counts.
 SHRINKING = {"bench": ["--sample", "300", "--epochs", "1"], "cross": ["--sample", "1000"]}
 # Compiling all seven networks for each dataset takes minutes. test_deep.py trains every one.
@@ -44,6 +46,14 @@ def steps(page, on_real_data):
 @pytest.fixture(scope="module")
 def corpora(tmp_path_factory):
     demo(folder := tmp_path_factory.mktemp("docs") / "demo")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def usual_run(corpora):
+    """Many pages start with this audit. It runs once, and each gets a copy."""
+    status, printed = run([*USUAL_AUDIT, str(folder := corpora.with_name("run"))], False)
+    assert status == 0, printed
     return folder
 
 
@@ -77,6 +87,9 @@ def test_the_examples_run(page, on_real_data, corpora, tmp_path, request, monkey
     for step in found:
         if isinstance(step, str):
             exec(step, {})
+            continue
+        if step[:-1] == USUAL_AUDIT and not is_readme:
+            shutil.copytree(request.getfixturevalue("usual_run"), step[-1])
             continue
         if "paper" in step and step[0] == "bench":
             request.getfixturevalue("quick_compilation")
