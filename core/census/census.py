@@ -1,5 +1,6 @@
 """Censuses in the workspace, stored by content so that none is repeated and none is stale."""
 
+import hashlib
 import shutil
 from collections.abc import Callable
 from dataclasses import fields, replace
@@ -24,6 +25,7 @@ from splitproof.core.common.files import fingerprint
 from splitproof.core.common.parquet import write_rows
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.record import Record
+from splitproof.core.common.runtime import release_memory
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.options import ReadOptions
 
@@ -62,6 +64,7 @@ def census_of(
                 check()
             _write(folder, census)
             del census
+            release_memory()
         # Mapped from disk, what an audit does not touch takes no memory.
         return replace(_read(folder, None), table=table)
 
@@ -79,7 +82,8 @@ def _folder(key: str) -> Path:
 
 
 def _checksum(path: Path) -> str:
-    return xxhash.xxh3_64_hexdigest(np.memmap(path, mode="r").data)
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
 
 
 def _save(path: Path, array: np.ndarray) -> None:

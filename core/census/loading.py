@@ -19,6 +19,7 @@ from splitproof.core.census.table import Part, Table
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.common.files import file_sha256, fingerprint
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.common.runtime import release_memory
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.datasets.catalog import profile_files
 from splitproof.core.datasets.options import ReadOptions
@@ -104,6 +105,7 @@ def _read(
     found = replace(found, skipped=dict(found.skipped))
     plan = plan_reading(found, options, progress)
     conversion = convert_all(plan, hashes, folder, progress)
+    release_memory()
     dataset = assemble(found, plan, conversion, options, folder, progress)
     for path in {head.origin.path for head in plan.files.heads}:
         check_unchanged(path, hashes.stamps[path])

@@ -1,19 +1,27 @@
-"""Settings that libraries fix at import. The user's own, and those of loaded libraries, stay."""
+"""How numpy sorts and how memory is reused. Whatever the user has set stays as it is."""
 
 import ctypes
 import os
 import platform
 import sys
 
+IS_GLIBC = sys.platform == "linux" and platform.libc_ver()[0] == "glibc"
 # glibc's mallopt parameters, from malloc.h, and their values in bytes.
 M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
 HEAP_SETTINGS = {M_TRIM_THRESHOLD: 64 << 20, M_TOP_PAD: 16 << 20, M_MMAP_THRESHOLD: 32 << 20}
 
 
 def tune() -> None:
-    if sys.platform == "linux":
+    """Libraries read these settings once, so this comes before their import."""
+    if IS_GLIBC:
         _prefer_avx2()
         _reuse_memory()
+
+
+def release_memory() -> None:
+    """After a stage that held much, since the next one may allocate on other threads' heaps."""
+    if IS_GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _prefer_avx2() -> None:
@@ -26,9 +34,8 @@ def _prefer_avx2() -> None:
 def _reuse_memory() -> None:
     """Allocators would hand each block's memory back to the kernel, only to fault it in again."""
     if "polars" not in sys.modules:
-        os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:10000,narenas:1")
+        os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000,narenas:1")
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    is_tuned = any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ)
-    if platform.libc_ver()[0] == "glibc" and not is_tuned:
+    if not any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ):
         for parameter, value in HEAP_SETTINGS.items():
             ctypes.CDLL(None).mallopt(parameter, value)
