@@ -1,7 +1,11 @@
-"""Cold audits of awkward synthetic shapes, each about a gigabyte of CSV, beside a bare read."""
+"""Cold audits of awkward synthetic shapes beside a bare read: shapes.py [NAME] [--times N]
 
+Each is about a gigabyte of CSV, or N times that.
+"""
+
+import argparse
 import shutil
-import sys
+from functools import partial
 
 import measuring
 import numpy as np
@@ -9,7 +13,7 @@ import polars as pl
 from bare import bare_read
 
 
-def rows_of(rows, columns, devices=100, continuous=0.5, seed=0):
+def rows_of(rows, columns, seed, devices=100, continuous=0.5):
     """A fifth of the columns are honest; the rest shift with the device, and are dropped."""
     rng = np.random.default_rng(seed)
     device, label = rng.integers(0, devices, rows), rng.integers(0, 8, rows)
@@ -27,16 +31,16 @@ def rows_of(rows, columns, devices=100, continuous=0.5, seed=0):
     return pl.DataFrame(frame)
 
 
-def repeated():
-    frame = rows_of(1_200_000, 130)
+def repeated(seed):
+    frame = rows_of(1_200_000, 130, seed)
     copies = frame.drop("device", "label")[
         np.random.default_rng(1).integers(0, 120_000, frame.height)
     ]
     return frame.with_columns(copies)
 
 
-def spoofed():
-    frame = rows_of(1_500_000, 130)
+def spoofed(seed):
+    frame = rows_of(1_500_000, 130, seed)
     position = pl.int_range(pl.len())
     return frame.with_columns(
         pl.when(position % 3 == 0).then("device").otherwise("s" + position.cast(str))
@@ -44,25 +48,32 @@ def spoofed():
 
 
 SHAPES = {
-    "one huge file": (lambda: rows_of(2_400_000, 130), 1),
-    "5,000 small files": (lambda: rows_of(1_200_000, 130), 5_000),
-    "1,000 columns": (lambda: rows_of(160_000, 1_000), 10),
+    "one huge file": (partial(rows_of, 2_400_000, 130), 1),
+    "5,000 small files": (partial(rows_of, 1_200_000, 130), 5_000),
+    "1,000 columns": (partial(rows_of, 160_000, 1_000), 10),
     "a million spoofed devices": (spoofed, 10),
     "90% duplicates": (repeated, 10),
-    "all columns continuous": (lambda: rows_of(900_000, 130, continuous=1), 10),
+    "all columns continuous": (partial(rows_of, 900_000, 130, continuous=1), 10),
 }
 
 
-def run(bench, wanted=""):
+def write(make, files, times, folder):
+    """Returns the number of rows."""
+    folder.mkdir(parents=True)
+    for seed in range(times):
+        frame = make(seed)
+        for number, piece in enumerate(frame.iter_slices(-(-frame.height // files))):
+            with (folder / f"{number}.csv").open("ab") as file:
+                piece.write_csv(file, include_header=seed == 0)
+    return frame.height * times
+
+
+def run(bench, wanted="", times=1):
     for name, (make, files) in SHAPES.items():
         if wanted not in name:
             continue
         folder = bench.fresh("shape")
-        (data := folder / "data").mkdir(parents=True)
-        frame = make()
-        for number, piece in enumerate(frame.iter_slices(-(-frame.height // files))):
-            piece.write_csv(data / f"{number}.csv")
-        rows, frame = frame.height, None
+        rows = write(make, files, times, data := folder / "data")
         bare = bare_read(bench, data)
         roles = ["--label", "label", "--device", "device"]
         audit = bench.splitproof(
@@ -81,4 +92,8 @@ def run(bench, wanted=""):
 
 
 if __name__ == "__main__":
-    measuring.main(lambda bench: run(bench, *sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", nargs="?", default="")
+    parser.add_argument("--times", type=int, default=1)
+    asked = parser.parse_args()
+    measuring.main(lambda bench: run(bench, asked.name, asked.times))

@@ -18,6 +18,7 @@ from splitproof.core.census.loading import load_table
 from splitproof.core.census.sample import Sample
 from splitproof.core.census.store import load_note, save_note
 from splitproof.core.census.survey import Census, survey
+from splitproof.core.census.sweeping import sweep_censuses
 from splitproof.core.census.table import Table
 from splitproof.core.census.twins import TwinCounts
 from splitproof.core.common.errors import InputError
@@ -83,7 +84,7 @@ def _folder(key: str) -> Path:
 
 def _checksum(path: Path) -> str:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()
 
 
 def _save(path: Path, array: np.ndarray) -> None:
@@ -95,6 +96,7 @@ def _save(path: Path, array: np.ndarray) -> None:
 
 def _write(folder: Path, census: Census) -> None:
     shutil.rmtree(folder, ignore_errors=True)
+    sweep_censuses(folder.parent.glob("*/contents"))
     folder.mkdir()
     for name, kind in GROUPS.items():
         for field in fields(kind):

@@ -13,8 +13,8 @@ from splitproof.core.census.store import (
     engine_version,
     load_note,
     save_note,
-    sweep,
 )
+from splitproof.core.census.sweeping import sweep_tables
 from splitproof.core.census.table import Part, Table
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.common.files import file_sha256, fingerprint
@@ -75,6 +75,7 @@ def read_listing(found: Listing, options: ReadOptions, progress: Progress) -> Ta
     if note is None or not all(Stored(**one).is_whole(folder) for p in note["parts"] for one in p):
         note = _read(found, options, hashes, folder, progress)
         save_note(note_path(), note)
+        sweep_tables(folder)
     parts = []
     for values, tags in ([Stored(**one) for one in pair] for pair in note["parts"]):
         files = values.path(folder), values.sha256, tags.path(folder), tags.sha256
@@ -101,7 +102,6 @@ def _read(
     from splitproof.core.census.conversion import convert_all
     from splitproof.core.datasets.reading_plan import plan_reading
 
-    sweep(folder)
     found = replace(found, skipped=dict(found.skipped))
     plan = plan_reading(found, options, progress)
     conversion = convert_all(plan, hashes, folder, progress)

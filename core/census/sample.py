@@ -46,5 +46,4 @@ class SampleReader:
         self._values = dict(zip(sampled_names(card), sample.values[:, ::stride], strict=True))
 
     def __call__(self, name: str) -> Encoded:
-        self._values[name] = np.ascontiguousarray(self._values[name])
-        return Encoded(self._values[name])
+        return Encoded(np.ascontiguousarray(self._values[name]))

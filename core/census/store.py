@@ -3,10 +3,10 @@
 import hashlib
 import inspect
 import json
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,7 +24,6 @@ Stamp = list[int]
 Writer = Callable[[pl.DataFrame, Path], object]
 READING_MODULES = ("store", "conversion", "clues", "tagging", "assembly", "loading")
 SETTLED_NANOSECONDS = 20_000_000
-ABANDONED_SECONDS = 3600
 
 
 @cache
@@ -70,21 +69,14 @@ def save_note(path: Path, note: Any) -> None:
 
 
 def load_note(path: Path) -> Any:
-    """None if the note is absent or damaged."""
+    """None if the note is absent or damaged. Its time becomes that of its last use."""
     try:
         content = path.read_bytes()
+        os.utime(path)
     except FileNotFoundError:
         return None
     digest, body = content[:64], content[64:]
     return json.loads(body) if hashlib.sha256(body).hexdigest().encode() == digest else None
-
-
-def sweep(folder: Path) -> None:
-    """Removes the drafts that killed processes left behind."""
-    for draft in folder.glob(".*.partial*"):
-        with suppress(FileNotFoundError):
-            if time.time() - draft.stat().st_mtime > ABANDONED_SECONDS:
-                draft.unlink()
 
 
 def stamp(path: Path) -> Stamp:

@@ -32,8 +32,7 @@ class BinnedColumn:
         """
         self.is_text, self.layout = is_text, layout
         self._values = arranged
-        train = layout.train_room.values
-        train[:] = arranged[: len(train)]
+        train = layout.copy_of_train(arranged)
         train.sort()
         bins = (CategoryBins if is_text else NumberBins).fit(_present(train))
         self.bins = bins.count
@@ -82,7 +81,7 @@ class BinnedColumn:
 
 
 def _present(ascending: np.ndarray) -> np.ndarray:
-    return ascending[: ascending.searchsorted(np.nan)]
+    return ascending[: ascending.searchsorted(ascending.dtype.type(np.nan))]
 
 
 def _count(layout: Layout, bins: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:

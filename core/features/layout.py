@@ -70,8 +70,15 @@ class Layout:
         device, label = cells.device[group_cell], cells.label[group_cell]
         return cls(order, bounds, number[pairs], group_stretch, group_cell, device, label, rows)
 
+    def copy_of_train(self, arranged: np.ndarray) -> np.ndarray:
+        """It lasts until this thread's next call."""
+        rows = len(self._room.values)
+        copy = self._room.values.view(arranged.dtype)[:rows]
+        copy[:] = arranged[:rows]
+        return copy
+
     @cached_property
-    def train_room(self) -> Scratch:
+    def _room(self) -> Scratch:
         return Scratch(self.span(IN_TRAIN[-1]).stop)
 
     def span(self, stretch: int) -> slice:

@@ -136,7 +136,7 @@ def _dependency(binned: BinnedColumn, stretches: Stretches, is_sampled: bool) ->
     association = binned.against("device", stretches, named=True)
     if len(association.second) < 2:
         return Dependency(value=None, margin=float(is_sampled))
-    chance = association.chance
+    chance = association.rough_chance if is_sampled else association.chance
     margin = _nmi_margin(association, chance) if is_sampled else 0
     return Dependency(value=association.nmi, chance=chance, margin=margin)
 

@@ -1,6 +1,7 @@
 """Entropy and mutual information, in bits."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ CHANCE_SEED = 0
 CHANCE_CELLS = 2_000
 MOST_DRAWS = 16
 LARGEST_DRAWN_TABLE = 50_000
+FEW_ROWS = 50_000
 
 
 def entropy(counts: np.ndarray) -> float:
@@ -74,18 +76,30 @@ class Association:
     @property
     def chance(self) -> float:
         """The NMI of unrelated variables with these same margins."""
-        if not self.smaller_entropy:
-            return 0.0
-        return Association(self.first, self.second, self._joint_entropy_by_chance()).nmi
+        is_large = self._cells > LARGEST_DRAWN_TABLE
+        return self._nmi_with(self._paired_at_random if is_large else self._drawn_at_random)
 
-    def _joint_entropy_by_chance(self) -> float:
-        cells = len(self.first) * len(self.second)
-        if cells > LARGEST_DRAWN_TABLE:
-            # Pairing the rows at random follows the same law, without the empty cells.
-            lines = np.arange(0, cells, len(self.second), dtype=key_type(cells))
-            return entropy(tally(np.repeat(lines, self.first.counts) + self.second.shuffled)[1])
+    @property
+    def rough_chance(self) -> float:
+        """For estimates: the same law from one draw, which is far quicker on few rows."""
+        is_few = self.first.counts.sum() <= FEW_ROWS
+        return self._nmi_with(self._paired_at_random) if is_few else self.chance
+
+    @property
+    def _cells(self) -> int:
+        return len(self.first) * len(self.second)
+
+    def _nmi_with(self, joint_entropy: Callable[[], float]) -> float:
+        return replace(self, joint_entropy=joint_entropy()).nmi if self.smaller_entropy else 0.0
+
+    def _paired_at_random(self) -> float:
+        """Follows the law of a random table, without its empty cells."""
+        lines = np.arange(0, self._cells, len(self.second), dtype=key_type(self._cells))
+        return entropy(tally(np.repeat(lines, self.first.counts) + self.second.shuffled)[1])
+
+    def _drawn_at_random(self) -> float:
         rng = np.random.default_rng(CHANCE_SEED)
-        draws = min(MOST_DRAWS, max(1, CHANCE_CELLS // cells))
+        draws = min(MOST_DRAWS, max(1, CHANCE_CELLS // self._cells))
         lines, columns = sorted([self.first.counts, self.second.counts], key=len)
         tables = np.concatenate([_random_table(lines, columns, rng) for _ in range(draws)])
         return entropy(tables.ravel()) - float(np.log2(draws))

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from splitproof.core.census.columns import Encoded
 from splitproof.core.census.sample import SampleReader, sampled_names
 from splitproof.core.census.survey import Census
 from splitproof.core.common.parallel import each
@@ -13,7 +14,7 @@ from splitproof.core.common.progress import Progress
 from splitproof.core.common.record import Record
 from splitproof.core.datasets.card import Column
 from splitproof.core.features.layout import TEST_KNOWN, TRAIN_KNOWN, VALIDATION_KNOWN, Layout
-from splitproof.core.features.measuring import EMITTED, bin_column
+from splitproof.core.features.measuring import EMITTED, Reader, bin_column
 from splitproof.core.gates.verdict import Judgement
 from splitproof.core.measures.balance import defined, ratio_error
 from splitproof.core.planning.config import Config
@@ -73,7 +74,7 @@ class _Bench:
     columns: Sequence[Column]
     rows: np.ndarray
     """The sampled rows that `read` gives."""
-    read: SampleReader
+    read: Reader
 
     def of_cells(self, place: np.ndarray) -> Values:
         sampled = place[self.census.index.cell[self.rows]]
@@ -147,7 +148,8 @@ def compare(
     stride = max(1, round(len(census.sample.rows) / max(FEATURE_ROWS, FEATURE_SHARE * rows)))
     columns = [column for column in card.columns if column.name in names]
     read = SampleReader(census.sample, card, stride)
-    bench = _Bench(census, roles, config, columns, census.sample.rows[::stride], read)
+    ranked = {column.name: _ranks(read(column.name)) for column in columns}
+    bench = _Bench(census, roles, config, columns, census.sample.rows[::stride], ranked.__getitem__)
     seeds = range(config.seed, config.seed + SEEDS)
     trials: list[tuple[str, Callable[[], Values]]] = [
         ("random", partial(bench.random, s)) for s in seeds
@@ -169,6 +171,13 @@ def compare(
         for name in dict(trials)
     ]
     return (*baselines, own_baseline(judgement, rows))
+
+
+def _ranks(column: Encoded) -> Encoded:
+    """Bins and distances depend on order alone, and ranks take half the bits of the values."""
+    ranks = np.unique(column.values, return_inverse=True)[1].astype(np.float32)
+    ranks[np.isnan(column.values)] = np.nan
+    return Encoded(ranks)
 
 
 def own_baseline(judgement: Judgement, rows: int) -> Baseline:

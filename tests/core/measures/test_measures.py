@@ -93,6 +93,8 @@ def test_chance_is_near_the_exact_expectation(devices):
     found = Association.of(bins, device, np.ones(10_000, int))
     expected = expected_mutual_information(contingency_matrix(bins, device), 10_000) / np.log(2)
     assert found.chance == pytest.approx(expected / found.smaller_entropy, rel=0.1)
+    # One draw of a 32 by 5 table has a standard deviation of 13%.
+    assert found.rough_chance == pytest.approx(found.chance, rel=0.4 if devices == 5 else 0.1)
 
 
 def test_a_feature_that_only_tells_the_class_tells_no_device_given_the_class():
