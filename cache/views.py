@@ -49,6 +49,7 @@ def remembered(kind: type[View], make: Callable[[], View], *key: object) -> View
         if text is not None:
             return adapter.validate_json(text)
     except TROUBLE:
+        _store_in.cache_clear()
         with suppress(*TROUBLE):
             shutil.rmtree(workspace("views"))
     view = make()
@@ -58,7 +59,14 @@ def remembered(kind: type[View], make: Callable[[], View], *key: object) -> View
 
 
 def _open() -> diskcache.Cache:
-    return diskcache.Cache(workspace("views"), timeout=1, disk=TextDisk, size_limit=SIZE_LIMIT)
+    """Leaving its `with` closes only this thread's connection, and the next use opens another."""
+    return _store_in(workspace("views"))
+
+
+@cache
+def _store_in(folder: Path) -> diskcache.Cache:
+    """Making one writes every setting to the database, which takes longer than any lookup."""
+    return diskcache.Cache(folder, timeout=1, disk=TextDisk, size_limit=SIZE_LIMIT)
 
 
 @cache
@@ -70,5 +78,5 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 def _code_version() -> float:
     """Changes with any upgrade or edit, so that no view outlives the code that made it."""
     package = Path(__file__).parents[1]
-    folders = (package / "core", package / "pages")
+    folders = (package / name for name in ("core", "cache", "pages"))
     return max(path.stat().st_mtime for folder in folders for path in folder.rglob("*.py"))

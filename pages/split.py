@@ -13,7 +13,7 @@ if view.is_given:
 else:
     split_controls.controls(view)
 above = st.container()
-split_preview.preview(view)
+split_preview.preview(view.facts)
 # The verdict waits for the features' measures, so it is drawn last.
 with above:
     verdict_bar(view)

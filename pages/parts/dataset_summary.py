@@ -50,17 +50,23 @@ def summary(view: View, source: Path | None) -> None:
         st.caption(f":material/info: {plain(note)}")
     show.tabs(
         {
-            "Classes and devices": lambda: _contents(view.census_key, cells),
+            "Classes and devices": lambda: _sizes(view.census_key, cells),
+            "Devices by class": lambda: _devices_by_class(view.census_key, cells),
             "Columns and labels": lambda: dataset_editor.editor(card, source),
             "Files": lambda: _files(card),
         }
     )
 
 
-def _contents(key: str, cells: Cells) -> None:
-    if len(cells.devices):
-        show.section("Devices by class", "A class that few devices send is hard to split fairly.")
-        show.chart(lambda: charts.devices_by_class(cells), "Rows per device and class", key)
+def _devices_by_class(key: str, cells: Cells) -> None:
+    if not len(cells.devices):
+        st.caption("No row names its device. If a column does, give it that role on the next tab.")
+        return
+    st.caption("A class that few devices send is hard to split fairly.")
+    show.chart(lambda: charts.devices_by_class(cells), "Rows per device and class", key)
+
+
+def _sizes(key: str, cells: Cells) -> None:
     classes, vendors = st.columns(2, gap="medium")
     with classes:
         show.section("Classes", "The largest, in rows.")

@@ -42,17 +42,22 @@ def sliders(view: View) -> None:
 
 
 def _row(view: View, gate: Gate, result: GateResult) -> None:
-    name, figure, slider = st.columns([5, 3, 4], gap="medium", vertical_alignment="center")
+    # Columns would add three blocks to each gate, and the browser redraws all at every step.
+    row = st.container(
+        horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"
+    )
     state = verdict.badge(verdict.state_of(result))
-    name.markdown(f"**{gate.title}**&ensp;{state}  \n:gray[:small[{gate.help}]]")
-    figure.markdown("  \n".join(_figures(gate, result, view.measured.sample_rows is not None)))
+    row.markdown(f"**{gate.title}**&ensp;{state}  \n:gray[:small[{gate.help}]]", width=380)
+    figures = _figures(gate, result, view.measured.sample_rows is not None)
+    row.markdown("  \n".join(figures), width=220)
     sealed = view.base.thresholds.get(gate.id, gate.default)
-    slider.select_slider(
+    row.select_slider(
         f"Threshold of {gate.title}",
         sorted({*stops(gate, result.value), sealed, result.threshold}),
         result.threshold,
         lambda threshold: verdict.limit(gate.id, threshold),
         label_visibility="collapsed",
+        width=290,
         **bound(THRESHOLD + gate.id, sealed),
     )
     if result.status in ("FAIL", "NOT_CHECKED"):

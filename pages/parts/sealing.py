@@ -48,7 +48,8 @@ def verdict_bar(view: View) -> None:
             if view.run:
                 st.caption("A preview never changes the sealed run.")
             if command:
-                show.command(sealing(view.card.name, command))
+                st.caption("The command that seals it:")
+                show.command_lines(sealing(view.card.name, command))
             elif not is_visitor():
                 st.caption("To seal this, open its files on the Datasets page first.")
 

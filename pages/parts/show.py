@@ -83,11 +83,15 @@ def figures(*entries: tuple[str, str, str]) -> None:
 
 def command(*commands: Command) -> None:
     """The command line that repeats an action. It holds paths, so visitors do not get it."""
-    if is_visitor():
-        return
+    if not is_visitor():
+        # In a closed expander too, code makes the browser load its highlighter: half a second.
+        with st.popover("Command that repeats this", icon=":material/terminal:", type="tertiary"):
+            command_lines(*commands)
+
+
+def command_lines(*commands: Command) -> None:
     lines = [shlex.join(["splitproof", *(_short(word) for word in words)]) for words in commands]
-    with st.expander("Command that repeats this", icon=":material/terminal:", type="compact"):
-        st.code("\n".join(lines), language="bash", wrap_lines=True)
+    st.code("\n".join(lines), language="bash", wrap_lines=True)
 
 
 def empty(title: str, advice: str, page: str | None = None, link: str = "") -> NoReturn:

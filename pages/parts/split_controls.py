@@ -69,10 +69,14 @@ def _ratios(view: View) -> None:
     key = url.widget_key("ratios")
 
     def record() -> None:
-        first, second = st.session_state[key]
+        first, second = asked = st.session_state[key]
         second = max(second, 2)
         first = min(first, second - 1)  # Validation may not be empty.
-        url.change({"ratios": f"{first}-{second - first}-{100 - second}"})
+        ratios = f"{first}-{second - first}-{100 - second}"
+        if (first, second) == asked:
+            url.put("ratios", ratios)  # A renewed slider would lose the keyboard's focus.
+        else:
+            url.change({"ratios": ratios})
 
     train, validation, test = (100 * share for share in view.config.ratios)
     cuts = [min(99, max(1, round(cut))) for cut in (train, train + validation)]

@@ -9,7 +9,6 @@ from splitproof.core.splits.facts import SplitFacts
 from splitproof.pages.parts import show
 from splitproof.pages.parts.stages import ROUTES
 from splitproof.pages.parts.text import plain, words
-from splitproof.pages.parts.whatif import View
 
 TWINS = {
     "Twins": "Test rows with an identical row in train, before any quarantine.",
@@ -17,11 +16,10 @@ TWINS = {
 }
 
 
-def preview(view: View) -> None:
-    facts = view.facts
+def preview(facts: SplitFacts) -> None:
     _sizes(facts)
     _zero_day(facts)
-    show.tabs({"Classes": _classes, "Family mix": _families, "Devices": _devices}, view, facts)
+    show.tabs({"Classes": _classes, "Family mix": _families, "Devices": _devices}, facts)
 
 
 def _sizes(facts: SplitFacts) -> None:
@@ -63,9 +61,9 @@ def _zero_day(facts: SplitFacts) -> None:
         st.caption(" · ".join([held, *figures]))
 
 
-def _classes(view: View, facts: SplitFacts) -> None:
+def _classes(facts: SplitFacts) -> None:
     st.caption("Where each class's rows go. A class that misses test cannot be scored.")
-    show.chart(lambda: charts.classes_by_split(facts), "Classes by split", view.key)
+    show.chart(lambda: charts.classes_by_split(facts), "Classes by split")
     show.table(
         (
             {"Class": entry.name, "Family": entry.family, "Devices": entry.devices}
@@ -77,18 +75,18 @@ def _classes(view: View, facts: SplitFacts) -> None:
     )
 
 
-def _families(view: View, facts: SplitFacts) -> None:
+def _families(facts: SplitFacts) -> None:
     st.caption("Each family's share of a split's known-class rows. Equal columns are best.")
-    show.chart(lambda: charts.family_mix(facts), "Family mix per split", view.key)
+    show.chart(lambda: charts.family_mix(facts), "Family mix per split")
 
 
-def _devices(view: View, facts: SplitFacts) -> None:
+def _devices(facts: SplitFacts) -> None:
     if not facts.devices:
         st.caption("No row names its device. If a column does, give it that role on Datasets.")
         return
     context = [f"{words(n)} **{value:.3f}**" for n, value in facts.context if value is not None]
     st.caption(" · ".join([f"The largest of {facts.device_counts['input']:,} devices", *context]))
-    show.chart(lambda: charts.devices_by_split(facts), "Devices by split", view.key)
+    show.chart(lambda: charts.devices_by_split(facts), "Devices by split")
     show.table(
         {"Device": device.name, "Vendor": device.vendor, "Assigned to": ", ".join(device.splits)}
         | {name.capitalize(): rows for name, rows in device.rows}
