@@ -26,8 +26,8 @@ def demo_folder() -> Path:
     return workspace("demo")
 
 
-def suggestions() -> list[Path]:
-    """Folders with data near the top of a data root, and the files of the smaller ones."""
+def suggestions() -> dict[str, Path]:
+    """By short name: folders with data near the top of a data root, and the smaller ones' files."""
     tops = [root for root in data_roots() if root != workspace()]
     found: set[Path] = set()
     for top in [*tops, demo_folder(), workspace("uploads")]:
@@ -39,10 +39,10 @@ def suggestions() -> list[Path]:
             if len(files) <= MOST_FILES_LISTED and not folder.is_relative_to(demo_folder()):
                 found.update(files)
     corpora_only = (p for p in found if demo_folder() not in p.parents[1:])
-    return sorted(path for path in corpora_only if is_allowed(path))
+    return {_short_name(path): path for path in sorted(corpora_only) if is_allowed(path)}
 
 
-def short_name(path: Path) -> str:
+def _short_name(path: Path) -> str:
     """The path from its data root."""
     for root in sorted(data_roots(), key=lambda root: root != Path.cwd()):
         if path.is_relative_to(root):

@@ -84,7 +84,7 @@ else:
 show.section("Twins per class", "Test rows that equal a training row, before any quarantine.")
 classes = run.measurements.split.classes
 if any(entry.test_twins for entry in classes):
-    show.chart(lambda: charts.twins_per_class(classes), "Twin share of each class", run.run_id)
+    show.chart(lambda: charts.twins_per_class(classes), "Twin share of each class")
 else:
     st.markdown(":material/check: No test row has a twin in train.")
 

@@ -5,6 +5,7 @@ from splitproof.pages.parts import runs, show, url, verdict
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.sealing import govern_button
 from splitproof.pages.parts.stages import stage_cards
+from splitproof.pages.parts.text import percent
 from splitproof.pages.parts.welcome import welcome
 from splitproof.pages.parts.whatif import require_view
 
@@ -28,7 +29,7 @@ show.figures(
     ("Holdout classes", f"{len(run.holdouts)}", "Attacks kept out of training, as zero-days."),
     (
         "Twins before repair" if split.is_repaired else "Twins in test",
-        f"{measured.test_twin_share:.1%}",
+        percent(measured.test_twin_share),
         "Known-class test rows that had an identical row in train, before any quarantine.",
     ),
     (
@@ -50,7 +51,7 @@ if doubts:
 for name in doubts:
     result, gate = gates[name], GATES[name]
     limit = verdict.limit(name, result.threshold)
-    figure = "" if result.value is None else f"{verdict.amount(name, result.value)}; needs {limit}"
+    figure = "" if result.value is None else f"{verdict.reading(name, result)}; needs {limit}"
     with st.container(border=True, gap="xsmall"):
         badge = verdict.badge(verdict.state_of(result))
         st.markdown(f"{badge}&ensp;**{gate.title}**&ensp;:gray[{figure}]", help=gate.help)

@@ -54,7 +54,11 @@ def drift_by_split(measured: Measurements, threshold: float) -> alt.LayerChart:
     """The retained features that drift most. The gate judges the mean over all of them."""
     retained = set(measured.retained)
     drifts = {
-        feature.name: {name: found.value or 0 for name, found in feature.emitted_drift.items()}
+        feature.name: {
+            name: found.value
+            for name, found in feature.emitted_drift.items()
+            if found.value is not None
+        }
         for feature in measured.features
         if feature.name in retained
     }

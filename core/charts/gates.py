@@ -65,11 +65,11 @@ def threshold_map(
     return _tiles(cells, GATES[across].title, GATES[down].title, key.values())
 
 
-def guard_frontier(points: Sequence[GuardPoint], name: str, current: float) -> alt.LayerChart:
+def guard_frontier(points: Sequence[GuardPoint], title: str, current: float) -> alt.LayerChart:
     """The features and the signal that each value of a guard keeps."""
     data = table(point.model_dump() for point in points)
     base = alt.Chart(data).encode(
-        x=alt.X("guard:Q", title=f"The {name} guard").scale(type="sqrt"),
+        x=alt.X("guard:Q", title=title).scale(type="sqrt"),
         tooltip=[
             "guard:Q",
             alt.Tooltip("kept:Q", title="features kept"),
@@ -96,13 +96,14 @@ def baseline_comparison(baselines: Sequence[Baseline], judgement: Judgement) -> 
         for baseline in baselines:
             mean, deviation = baseline.spread(gate.id)
             status = "NOT_CHECKED"
-            if baseline.name == "this_run":
+            if baseline.name == "this_run" or (mean is None and result.status == "NOT_APPLICABLE"):
                 status = result.status
             elif mean is not None:
                 status = "PASS" if gate.meets(mean, result.threshold) else "FAIL"
             sign, word, colour = STATUSES[status]
-            text = "" if mean is None else f"{mean:,.0f}" if mean >= 100 else f"{mean:.3g}"
+            text = "" if mean is None else style.rounded(mean, 3, result.threshold)
             text += f" ± {deviation:.2g}" if deviation else ""
+            text += "%" if text and gate.unit == "%" else ""
             cell = {"x": baseline.title, "y": gate.title, "outcome": word, "colour": colour}
             rows.append(cell | {"text": f"{sign}\u2002{text}"})
     across = alt.Axis(orient="top", labelAngle=0, labelLimit=140, labelOverlap=False, ticks=False)

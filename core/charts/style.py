@@ -18,8 +18,25 @@ INK = "currentColor"
 BLUE_RAMP = ["rgba(79, 107, 237, 0.10)", "rgba(63, 86, 214, 1)"]
 """Low values fade into the background, whichever it is."""
 SPLIT_COLOURS = {"train": BLUE, "validation": AMBER, "test": GREEN, "quarantine": GREY}
-STATUS_COLOURS = {"PASS": GREEN, "FAIL": RED, "NOT_CHECKED": AMBER, "NOT_APPLICABLE": GREY}
 LABEL_WIDTH, WIDTH = 220, 620
+
+
+def rounded(value: float, digits: int, threshold: float | None = None) -> str:
+    """To significant digits, or more if fewer would hide a miss of a whole number or `threshold`.
+
+    >>> rounded(0.79996, 4), rounded(0.79996, 4, threshold=0.8), rounded(12345.6, 4)
+    ('0.8', '0.79996', '12,346')
+    """
+
+    def hides_a_miss(near: float) -> bool:
+        is_whole = near.is_integer() and abs(value) < 1000
+        meets = threshold is not None and min(value, near) <= threshold <= max(value, near)
+        return (is_whole or meets) and abs(value - near) > 1e-12
+
+    digits = max(digits, len(str(round(abs(value)))))
+    while hides_a_miss(float(f"{value:.{digits}g}")):
+        digits += 1
+    return f"{value:,.{digits}g}"
 
 
 def table(rows: Iterable[Mapping[str, Any]]) -> Any:

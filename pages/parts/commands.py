@@ -1,6 +1,7 @@
 """Settings as the words of a command, so that what the dashboard runs can be repeated by hand."""
 
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
@@ -10,7 +11,7 @@ from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.planning.config import Config
 
-Words = list[str | Path]
+Words = list[str | Path | int]
 AS_OPTIONS = {"profile", "layout", "label", "device", "time", "benign", "separator", "decimal"}
 AS_OPTIONS |= {"encoding", "sheet", "oui", "drop"}
 
@@ -28,7 +29,12 @@ def reading_words(options: ReadOptions, config: Config | None = None) -> Words:
     if not rest and read.keys() <= AS_OPTIONS:
         pairs = [("drop", name) for name in read.pop("drop", ())] + list(read.items())
         return [word for pair in pairs for word in option(*pair)]
-    text = tomli_w.dumps(rest | {"read": read})
+    return config_words(rest | {"read": read})
+
+
+def config_words(settings: dict[str, Any]) -> Words:
+    """For settings that only a file can hold."""
+    text = tomli_w.dumps(settings)
     path = workspace("settings") / f"{fingerprint(text)}.toml"
     with atomic_file(path) as draft:
         draft.write_bytes(text.encode())

@@ -3,21 +3,19 @@
 from pathlib import Path
 
 import streamlit as st
-import tomli_w
 
-from splitproof.cache.datasets import located, short_name, suggestions
+from splitproof.cache.datasets import located, suggestions
 from splitproof.cache.jobs import Job
-from splitproof.core.common.files import atomic_file, fingerprint
-from splitproof.core.common.workspace import workspace
 from splitproof.core.transfer.choices import names_of
 from splitproof.pages.parts import cross_mapping
+from splitproof.pages.parts.commands import Words, config_words
 from splitproof.pages.parts.job_panel import job_button
-from splitproof.pages.parts.model_training import Words, model_words, size_words
+from splitproof.pages.parts.model_training import model_words, size_words
 
 
 def form(is_first: bool) -> Job | None:
     with st.expander("Choose datasets and models", expanded=is_first, icon=":material/tune:"):
-        known = {short_name(path): path for path in suggestions()}
+        known = suggestions()
         typed = st.multiselect(
             "Datasets",
             known,
@@ -38,10 +36,4 @@ def form(is_first: bool) -> Job | None:
 def _config_words(paths: dict[str, Path]) -> Words:
     saved = {name: cross_mapping.saved(path) for name, path in paths.items()}
     tables = {name: settings.model_dump(exclude_defaults=True) for name, settings in saved.items()}
-    if not any(tables.values()):
-        return []
-    file = workspace("concepts") / f"{fingerprint(tables)}.toml"
-    if not file.exists():
-        with atomic_file(file) as draft:
-            draft.write_text(tomli_w.dumps({"datasets": tables}), encoding="utf-8")
-    return ["--config", file]
+    return config_words({"datasets": tables}) if any(tables.values()) else []

@@ -14,8 +14,8 @@ from splitproof.core.transfer.concepts import FIDELITIES, UNITS, ConceptMap, usa
 from splitproof.core.transfer.formulas import SYNTAX
 from splitproof.core.transfer.settings import DatasetSettings
 from splitproof.pages.parts.access import require_owner
+from splitproof.pages.parts.commands import Words
 from splitproof.pages.parts.job_panel import job_button
-from splitproof.pages.parts.model_training import Words
 from splitproof.pages.parts.text import plain, words
 
 

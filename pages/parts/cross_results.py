@@ -6,12 +6,27 @@ import streamlit as st
 
 from splitproof.core.charts import transfer as charts
 from splitproof.core.charts.models import confusion_matrix
+from splitproof.core.common.errors import listing
 from splitproof.core.models.metrics import BINARY_LABELS, CLOSED_SET, TITLES
 from splitproof.core.transfer import tables
 from splitproof.core.transfer.results import ADAPTATION_TITLES, PROTOCOL_TITLES, Cross, Pair
 from splitproof.pages.parts import show
+from splitproof.pages.parts.handover import handover_panel
 from splitproof.pages.parts.model_store import caveats, pick_model, score_table
 from splitproof.pages.parts.text import plain, shown
+
+PROTOCOLS = {
+    "governed": "Devices stay whole where there are enough, and twins are left out of test.",
+    "paper": "Rows are dealt 70/15/15 at random, so devices and twins can be on both sides.",
+}
+ADAPTATIONS = (
+    "CORAL gives the target the source's means and covariances. Quantiles gives each target value "
+    "the source's value of the same rank. Both see the target's training rows, but no label."
+)
+CELLS = (
+    "Drop from home is the score on the training dataset's own test rows minus this cell's. The "
+    "trivial baseline always gives the commonest answer in train."
+)
 
 
 def describe(cross: Cross) -> str:
@@ -21,14 +36,14 @@ def describe(cross: Cross) -> str:
 def present(cross: Cross) -> None:
     if synthetic := [dataset.name for dataset in cross.datasets if dataset.synthetic]:
         st.info(f"Synthetic data: {plain(', '.join(synthetic))}.", icon=":material/science:")
-    st.markdown(f"**Features:** {plain(', '.join(map(tables.marked, cross.features[:30])))}")
+    st.markdown(f"**Features:** {plain(listing(map(tables.marked, cross.features), 30))}")
     caveats(cross.notes, cross.failures)
     views = {
         "Matrix": _matrix,
         "Why it fails": _why,
         "What helps": _helps,
         "Mapping": _mapping,
-        "Export": _export,
+        "Export": handover_panel,
     }
     show.tabs(views, cross)
 
@@ -52,6 +67,7 @@ def _matrix(cross: Cross) -> None:
         default="metrics",
         format_func=charts.VIEWS.__getitem__,
         required=True,
+        help=CELLS,
     )
     adaptation = right.segmented_control(
         "Adaptation",
@@ -59,12 +75,13 @@ def _matrix(cross: Cross) -> None:
         default="none",
         format_func=ADAPTATION_TITLES.__getitem__,
         required=True,
+        help=ADAPTATIONS,
         disabled=not cross.settings.adapt,
     )
     protocols = cross.settings.protocols
     for protocol, column in zip(protocols, st.columns(len(protocols)), strict=True):
         with column:
-            st.subheader(PROTOCOL_TITLES[protocol], anchor=False)
+            st.subheader(PROTOCOL_TITLES[protocol], anchor=False, help=PROTOCOLS[protocol])
             choice = model, protocol, adaptation, metric, view
             event = show.chart(
                 partial(charts.transfer_matrix, cross, *choice, selection="cell"),
@@ -127,25 +144,19 @@ def _helps(cross: Cross) -> None:
         st.caption("This matrix was built without adaptation. Build it again with it.")
         return
     model, metric = _choices(cross, "helps")
-    st.caption("Both methods see the target's training rows, but none of its labels.")
+    st.caption(ADAPTATIONS)
     for protocol in cross.settings.protocols:
-        st.subheader(PROTOCOL_TITLES[protocol], anchor=False)
+        st.subheader(PROTOCOL_TITLES[protocol], anchor=False, help=PROTOCOLS[protocol])
         score_table(tables.adaptation_rows(cross, model, protocol, metric))
 
 
 def _mapping(cross: Cross) -> None:
     st.caption(
         "Exact is the quantity itself, derived follows by arithmetic, and a proxy only resembles "
-        "it. A concept is used when every dataset has it."
+        "it. A concept is used when every dataset has it. Double-click a cell to read all of it."
     )
     if rows := tables.mapping_rows(cross.datasets):
         widths = {name: st.column_config.TextColumn(width=280) for name in ("Formula", "Note")}
         show.table(rows, height="content", column_config=widths)
     else:
         st.caption("These datasets have no concepts, so the columns of their schema are used.")
-
-
-def _export(cross: Cross) -> None:
-    from splitproof.pages.parts.handover import handover_panel
-
-    handover_panel(cross)

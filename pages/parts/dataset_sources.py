@@ -50,7 +50,7 @@ def chooser() -> None:
 
 
 def _from_path() -> None:
-    known = _known()
+    known = datasets.suggestions()
     text = st.selectbox(
         "Dataset",
         known,
@@ -89,7 +89,7 @@ def _open(path: Path | None, reading: Words, *first: Command) -> None:
 def _check() -> None:
     st.caption("Every gate judges their files as they are: nothing is moved, dropped or repaired.")
     is_upload = st.toggle("Upload the files")
-    known = {} if is_upload else _known()
+    known = {} if is_upload else datasets.suggestions()
     given: dict[str, list[Path]] = {}
     for name in "train", "validation", "test":
         label = f"{name.capitalize()} files" + " (optional)" * (name == "validation")
@@ -111,10 +111,6 @@ def _check() -> None:
         seal("Checking the split", "check", command)
     if is_ready:
         show.command(sealing("check", command))
-
-
-def _known() -> dict[str, Path]:
-    return {datasets.short_name(path): path for path in datasets.suggestions()}
 
 
 def _uploaded(label: str) -> Path | None:

@@ -13,13 +13,15 @@ from splitproof.core.planning.whatif import guard_sweep
 from splitproof.core.probes.stored import load_probes
 from splitproof.pages.parts import show, url
 from splitproof.pages.parts.gate_sliders import stops
+from splitproof.pages.parts.sealing import govern_button
 from splitproof.pages.parts.whatif import GUARD, View, bound
 
 Name = Literal["dfdi", "fdss", "missing"]
 GUARDS: dict[Name, tuple[str, str, list[float]]] = {
     "dfdi": (
         "Device guard",
-        "Drops a feature whose NMI with the device is this far above chance.",
+        "Drops a feature whose normalised mutual information (NMI) with the device is this far "
+        "above chance.",
         stops(GATES["dfdi"]),
     ),
     "fdss": (
@@ -45,13 +47,11 @@ def guards(view: View) -> None:
             column.select_slider(
                 title, choices, now, "{:.10g}".format, help=about, **bound(GUARD + name, sealed)
             )
-        last.number_input(
-            "Keep at most",
-            1,
-            value=config.max_features,
-            placeholder="All",
-            **bound("max_features", base.max_features),
-        )
+        # Streamlit lets a number be cleared only if its `value` is None.
+        tie = bound("max_features", base.max_features)
+        st.session_state.setdefault(tie["key"], config.max_features)
+        about = "Keeps only the best of the features within every guard. Empty keeps them all."
+        last.number_input("Keep at most", 1, value=None, placeholder="All", help=about, **tie)
         _suggestions(view)
 
 
@@ -79,7 +79,8 @@ def _suggestions(view: View) -> None:
 
 def frontier(view: View) -> None:
     if view.is_given:
-        st.caption("Guards belong to a governed split. Build one from the Overview.")
+        st.caption("Guards belong to a governed split.")
+        govern_button(view)
         return
     st.caption(
         "What each guard keeps as it moves, with the others fixed. Signal is the best kept "
@@ -91,7 +92,7 @@ def frontier(view: View) -> None:
             _sweep(view, name)
     probes = load_probes(view.run) if view.run else None
     if probes and (points := probes["frontier"].frontier):
-        show.section("With a model", "The sealed split's validation score under other guards.")
+        show.section("With a model", "The sealed split's validation macro-F1, by guards.")
         show.chart(lambda: leakage.frontier(points), "Validation score against features kept")
     else:
         label = "Run the probes to add a model's validation score"
@@ -100,9 +101,10 @@ def frontier(view: View) -> None:
 
 def _sweep(view: View, name: Name) -> None:
     now = getattr(view.config.guards, name)
-    values = sorted({*GUARDS[name][2][::2], now})
+    title, _, choices = GUARDS[name]
+    values = sorted({*choices[::2], now})
     show.chart(
-        lambda: guard_frontier(guard_sweep(view.measured, view.config, name, values), name, now),
+        lambda: guard_frontier(guard_sweep(view.measured, view.config, name, values), title, now),
         f"Features and signal kept as the {name} guard moves",
         view.key,
     )

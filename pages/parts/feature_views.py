@@ -12,10 +12,10 @@ from splitproof.pages.parts.whatif import View
 NOTHING_KEPT = "No feature is kept. Loosen a guard above, or take a suggestion."
 NUMBERS = {
     "Label information": "The share of the label's entropy that it explains, on train.",
-    "Device": "NMI with the device, above chance.",
+    "Device": "Normalised mutual information (NMI) with the device, above chance.",
     "Given class": "NMI with the device within each class. Attackers send only attacks, so an "
     "honest feature can tell the device; a fingerprint still does once the class is known.",
-    "Drift": "JS plus KS, from train to validation.",
+    "Drift": "Jensen-Shannon divergence plus Kolmogorov-Smirnov distance, train to validation.",
     "Missing": "The share of train that is missing or infinite.",
 }
 
@@ -37,6 +37,8 @@ def selection(view: View) -> None:
         rows.append({"Feature": f.name, "Outcome": outcome, **numbers, "Why": choice.reason})
     number = st.column_config.NumberColumn
     columns = {name: number(format="%.3f", help=about) for name, about in NUMBERS.items()}
+    columns["Feature"] = st.column_config.Column(pinned=True)
+    columns["Why"] = st.column_config.Column(help="Double-click a cell to read all of it.")
     show.table(rows, column_config=columns)
 
 
@@ -44,7 +46,10 @@ def drift(view: View) -> None:
     if not view.measured.retained:
         st.caption(NOTHING_KEPT)
         return
-    st.caption("The kept features that drift most. The FDSS gate judges the mean over all of them.")
+    st.caption(
+        "The kept features that drift most, once twins are in quarantine. The FDSS gate judges "
+        "the mean over all of them."
+    )
     threshold = view.threshold("fdss")
     show.chart(lambda: charts.drift_by_split(view.measured, threshold), "Drift", view.key)
 
@@ -73,7 +78,11 @@ def health(view: View) -> None:
             height="content",
         )
     with outliers:
-        st.caption("The share of train that each rule calls an outlier.")
+        st.caption(
+            "The share of train that each rule calls an outlier.",
+            help="Beyond the quartiles by 1.5 interquartile ranges (IQR), 3 standard deviations "
+            "from the mean, or 3.5 scaled median absolute deviations (MAD) from the median.",
+        )
         show.chart(lambda: charts.outliers(found), "Outliers by three rules", view.key)
 
 

@@ -6,6 +6,7 @@ from splitproof.cache import previews
 from splitproof.core.charts.gates import baseline_comparison
 from splitproof.core.common.errors import listing
 from splitproof.pages.parts import show, split_controls, url
+from splitproof.pages.parts.sealing import govern_button
 from splitproof.pages.parts.whatif import View
 
 ROUTES = {"device_level": "✓ By device", "row_level_fallback": "By row only", "none": "None"}
@@ -14,6 +15,7 @@ ROUTES = {"device_level": "✓ By device", "row_level_fallback": "By row only", 
 def holdout_ranking(view: View) -> None:
     if view.is_given:
         st.caption("Their split is fixed. Build the governed split to try holdouts.")
+        govern_button(view)
         return
     choices = previews.holdout_ranking(view.census_key, view.config)
     if not choices:

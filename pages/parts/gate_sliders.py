@@ -4,6 +4,7 @@ import math
 
 import streamlit as st
 
+from splitproof.core.charts.style import rounded
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.gate import Gate, GateResult
 from splitproof.core.gates.verdict import FAR
@@ -73,7 +74,7 @@ def _figures(gate: Gate, result: GateResult, is_estimate: bool) -> list[str]:
     unit = " points" * (gate.unit == "points")
     gap = abs(result.threshold - result.value)
     side = "to spare" if gate.meets(result.value, result.threshold) else "past the limit"
-    notes = [f"{gap:,.3g} {side}" if gap > 1e-12 else "at the limit"]
+    notes = [f"{rounded(gap, 3)} {side}" if gap > 1e-12 else "at the limit"]
     if is_estimate and low < high < FAR:
         notes.append(f"range {amount(gate.id, low)} to {amount(gate.id, high)}")
     context = {"before repair": result.before_repair, "all rows": result.all_rows}
@@ -85,7 +86,7 @@ def _figures(gate: Gate, result: GateResult, is_estimate: bool) -> list[str]:
     if result.by_construction and result.status == "PASS":
         notes[0] = "by construction"
     lines = [f":gray[:small[{note}]]" for note in notes]
-    return [f"**{amount(gate.id, result.value)}**{unit}&ensp;{lines[0]}", *lines[1:]]
+    return [f"**{verdict.reading(gate.id, result)}**{unit}&ensp;{lines[0]}", *lines[1:]]
 
 
 def _waiver(view: View, gate: Gate) -> None:

@@ -21,7 +21,7 @@ def sweeps(view: View) -> None:
         "Show the whole verdict", help="Off, the map shows only what these two gates say."
     )
 
-    value = verdict.amount(across, view.judgement.gates[across].value)
+    value = verdict.reading(across, view.judgement.gates[across])
     show.section("One threshold", f"The value is {value}. ✓ passes, ✕ fails, ? is undecided.")
     show.chart(
         lambda: charts.threshold_sweep(_grid(view, {across: 22}), across),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from splitproof.cache.jobs import Command
+from splitproof.core.common.files import fingerprint
 from splitproof.core.common.workspace import workspace
 from splitproof.core.evidence.run import Run
 from splitproof.core.handover.document import Document
@@ -97,7 +98,9 @@ def _splits(run: Run) -> None:
         features = st.segmented_control(
             "Features", options, default=options[0], required=True, format_func=str.capitalize
         )
-    out = workspace("exports") / f"{run.run_id}-{format}-{features}"
+    # The id names only sources and settings, which another version may have split otherwise.
+    mark = fingerprint(run.manifest.created)[:4]
+    out = workspace("exports") / f"{run.run_id}-{mark}-{format}-{features}"
     if out.exists():
         st.caption("The files are in this folder:")
         st.code(str(out / str(format)), language=None, wrap_lines=True)

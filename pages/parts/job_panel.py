@@ -27,7 +27,8 @@ def job_button(label: str, topic: str, *commands: Command, disabled: bool = Fals
         st.rerun()
     if job:
         _panel(job)
-    show.command(*commands)
+    if not disabled:
+        show.command(*commands)
     return job
 
 

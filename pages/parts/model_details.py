@@ -14,6 +14,10 @@ METHODS = {
     "gain": "Each feature's share of what the trees' splits gained on train.",
     "permutation": "How far the answers on validation rows move when a feature is shuffled.",
 }
+UNKNOWN_SCORES = (
+    "How unfamiliar a row looks: 1 minus the top probability, the entropy of the probabilities, "
+    "or the distance to the nearest class."
+)
 
 
 def open_set(bench: Bench) -> None:
@@ -23,7 +27,7 @@ def open_set(bench: Bench) -> None:
         with left:
             result = results[pick_model(list(results), "open-set-model")]
         kinds = list(dict.fromkeys(one.score for one in result.holdouts))
-        kind = right.selectbox("Unknown score", kinds, format_func=words)
+        kind = right.selectbox("Unknown score", kinds, format_func=words, help=UNKNOWN_SCORES)
         st.caption("Each holdout class against all known-class test rows. AUROC 0.5 is chance.")
         score_table(tables.holdout_rows(result, kind))
         if counts := result.open_confusion:

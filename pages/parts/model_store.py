@@ -27,6 +27,10 @@ EXPLANATIONS = {
     "Open-set AUROC": "The chance that a holdout row looks less familiar than a known one.",
     "Open-set AUPRC": "Average precision in finding the holdout rows.",
     "FPR at 95% TPR": "The known rows rejected on the way to finding 95% of holdout rows.",
+    "AUROC": "The chance that one of these rows looks less familiar than a known one.",
+    "AUPRC": "Average precision in finding these rows among the known ones.",
+    "Called unknown": "The share above the level that rejects 5% of validation rows.",
+    "Called attack": "The share that the model did not call benign.",
     "With twins put back": "Macro-F1 with the quarantined test twins counted again.",
     "Holm p": "The chance of such a gap between equal models, corrected for all the pairs.",
 }
@@ -74,6 +78,8 @@ def score_table(rows: Rows) -> None:
         for heading, value in row.items()
         if isinstance(value, float)
     }
+    if rows:  # A wide table scrolls, and each row keeps its name in sight.
+        columns.setdefault(next(iter(rows[0])), st.column_config.Column(pinned=True))
     show.table(rows, column_config=columns, height="content" if len(rows) <= 16 else "auto")
 
 

@@ -13,6 +13,7 @@ from splitproof.core.models.tables import first_seeds
 from splitproof.core.models.zoo import title
 from splitproof.pages.parts import show
 from splitproof.pages.parts.model_store import pick_model
+from splitproof.pages.parts.text import percent
 
 PREVALENCES = 0.00001, 0.0001, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 0.9
 NO_SCORES = "This needs attack scores on benign and attack test rows: train on the binary task."
@@ -62,9 +63,9 @@ def operating(bench: Bench) -> None:
             "rows flatters the score."
         )
     point = operating_point(found[model], threshold, prevalence, volume)
-    precision = "No alerts" if point.precision is None else f"{point.precision:.1%}"
+    precision = "No alerts" if point.precision is None else percent(point.precision)
     show.figures(
-        ("Recall", f"{point.recall:.1%}", "The share of attacks that raise an alert."),
+        ("Recall", percent(point.recall), "The share of attacks that raise an alert."),
         ("Precision", precision, "The share of alerts that are attacks, on your network."),
         ("False alerts a day", f"{point.false_alerts_per_day:,.0f}", "Benign rows that alert."),
         ("Missed a day", f"{point.missed_attacks_per_day:,.0f}", "Attack rows that do not."),

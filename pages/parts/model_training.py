@@ -12,20 +12,16 @@ from splitproof.core.common.workspace import workspace
 from splitproof.core.evidence.run import Run
 from splitproof.core.models.settings import BenchSettings, Task
 from splitproof.core.models.zoo import GROUPS, MODELS, title
+from splitproof.pages.parts.commands import Words
 from splitproof.pages.parts.job_panel import job_button
 from splitproof.pages.parts.text import words
 
-Words = list[str | Path | int]
 FEW_FEATURES = 3
 SWITCHES = {
     "--tune": ("Grid search", "Five folds inside train, by device. For the classical models."),
     "--balanced": ("Class weights", "Rare classes count as much as common ones in training."),
     "--rotate": ("Rotate devices", "Also tests on each fold of devices in turn."),
     "--leave-family-out": ("Leave a family out", "Also treats each attack family as unknown."),
-    "--borrow-validation": (
-        "Borrow validation",
-        "For a run without one: sets part of train aside.",
-    ),
 }
 
 
@@ -33,8 +29,7 @@ def form(run: Run, is_first: bool) -> Job | None:
     with st.expander("Choose models to train", expanded=is_first, icon=":material/tune:"):
         models = model_words(GROUPS["classical"], with_ablation=True)
         options = _task_words(run) + size_words()
-        with st.container(horizontal=True, gap="medium"):
-            options += [flag for flag, (text, why) in SWITCHES.items() if st.toggle(text, help=why)]
+        options += _switches(run)
         own = _own_predictions()
     command = ["bench", run.path, *models, *options, *own]
     return job_button("Train models", f"bench:{run.path}", command, disabled=not (models or own))
@@ -65,7 +60,8 @@ def _task_words(run: Run) -> Words:
     is_weak = run.judgement.gates["signal_retention"].status == "FAIL"
     has_too_few = counts["retained"] < min(FEW_FEATURES, counts["all"]) or is_weak
     first, second, third = st.columns(3)
-    task = first.selectbox("Task", get_args(Task), format_func=words)
+    about = "What a model names: benign or attack, or a row's family, class, policy or device."
+    task = first.selectbox("Task", get_args(Task), format_func=words, help=about)
     features = second.selectbox(
         "Features",
         counts,
@@ -78,6 +74,16 @@ def _task_words(run: Run) -> Words:
         st.caption("This run retained too little to learn from, so all features are suggested.")
     repeats: Words = ["--seeds", seeds] if seeds > 1 else []
     return ["--task", task, "--features", features, *repeats]
+
+
+def _switches(run: Run) -> Words:
+    with st.container(horizontal=True, gap="medium"):
+        flags: Words = [flag for flag, (text, why) in SWITCHES.items() if st.toggle(text, help=why)]
+        lacks_validation = not run.measurements.split.rows.validation
+        why = "Training needs validation rows. In a run without any, part of train stands in."
+        if st.toggle("Borrow validation", lacks_validation, help=why):
+            flags.append("--borrow-validation")
+    return flags
 
 
 def _own_predictions() -> Words:

@@ -52,7 +52,7 @@ def _facts(run: Run, other: Run) -> dict[str, str]:
     facts = {"Verdict": qualified} | {row: plain(text) for row, text in texts.items()}
     for name, result in run.judgement.gates.items():
         facts[GATES[name].title] = (
-            f"{verdict.badge(verdict.state_of(result))}&ensp;{verdict.amount(name, result.value)}"
+            f"{verdict.badge(verdict.state_of(result))}&ensp;{verdict.reading(name, result)}"
             f"&ensp;:gray[needs {verdict.limit(name, result.threshold)}]"
         )
     return facts

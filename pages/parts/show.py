@@ -55,7 +55,8 @@ def chart(make: Callable[[], "TopLevelMixin"], alt: str, *key: object, **options
         return make().to_dict(validate=False)
 
     spec = remembered(dict, specify, alt, *key) if key else specify()
-    spec["config"] = spec.get("config", {}) | {"view": {}, "axisY": {"labelFlush": False}}
+    centred = {"labelFlush": False}  # Streamlit's theme pulls the outer labels off their ticks.
+    spec["config"] = spec.get("config", {}) | {"view": {}, "axisY": centred, "axisBand": centred}
     if is_visitor():
         spec = aliased(spec)
     options.setdefault("width", "content" if {"facet", "hconcat"} & spec.keys() else "stretch")

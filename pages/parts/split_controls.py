@@ -6,7 +6,7 @@ import streamlit as st
 
 from splitproof.pages.parts import url
 from splitproof.pages.parts.text import shown
-from splitproof.pages.parts.whatif import NO_HOLDOUT, View, bound
+from splitproof.pages.parts.whatif import NONE, View, bound
 
 KINDS = {
     "device": "By device",
@@ -62,7 +62,7 @@ def holdouts(view: View) -> None:
 def holdout_query(view: View, classes: Sequence[str]) -> list[str]:
     if tuple(sorted(classes)) == view.base.holdout:
         return []
-    return [shown(name) for name in classes] or [NO_HOLDOUT]
+    return [shown(name) for name in classes] or [NONE]
 
 
 def _ratios(view: View) -> None:

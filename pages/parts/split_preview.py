@@ -8,12 +8,17 @@ from splitproof.core.gates.composition import REASON_WORDS
 from splitproof.core.splits.facts import SplitFacts
 from splitproof.pages.parts import show
 from splitproof.pages.parts.stages import ROUTES
-from splitproof.pages.parts.text import plain, words
+from splitproof.pages.parts.text import percent, plain, words
 
 TWINS = {
     "Twins": "Test rows with an identical row in train, before any quarantine.",
     "Conflicting": "Those of the twins whose row in train has another label.",
 }
+CONTEXT = (
+    "No gate judges these. Device exclusivity is the share of devices whose rows lie in one split. "
+    "Vendor overlap is the share of test's vendors that train has too. Vendor-conditioned entropy "
+    "is how many bits of the class the vendor leaves unknown."
+)
 
 
 def preview(facts: SplitFacts) -> None:
@@ -26,7 +31,7 @@ def _sizes(facts: SplitFacts) -> None:
     counts = facts.rows.model_dump()
     reasons = [f"{rows:,} {REASON_WORDS[name]}" for name, rows in facts.quarantine_reasons.items()]
     for column, (name, rows) in zip(st.columns(len(counts)), counts.items(), strict=True):
-        notes = [f"{rows / facts.rows.total:.1%}"]
+        notes = [percent(rows / facts.rows.total)]
         if devices := facts.device_counts.get(name):
             notes.append(f"{devices:,} devices")
         held = getattr(facts.zero_day.rows, name)
@@ -53,7 +58,7 @@ def _zero_day(facts: SplitFacts) -> None:
         "of holdout rows come from a device that is also in train": zero_day.seen_device_share,
         "of test devices are unseen": zero_day.unseen_device_share,
     }
-    figures = [f"**{share:.0%}** {text}" for text, share in shares.items() if share is not None]
+    figures = [f"**{percent(x, 0)}** {text}" for text, x in shares.items() if x is not None]
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**{ROUTES[zero_day.mode]}**")
         st.markdown(plain(zero_day.reason))
@@ -71,7 +76,10 @@ def _classes(facts: SplitFacts) -> None:
             | {"Twins": entry.test_twins, "Conflicting": entry.conflicting_twins}
             for entry in facts.classes
         ),
-        column_config={name: st.column_config.Column(help=text) for name, text in TWINS.items()},
+        column_config={
+            name: st.column_config.NumberColumn(format="localized", help=text)
+            for name, text in TWINS.items()
+        },
     )
 
 
@@ -85,7 +93,10 @@ def _devices(facts: SplitFacts) -> None:
         st.caption("No row names its device. If a column does, give it that role on Datasets.")
         return
     context = [f"{words(n)} **{value:.3f}**" for n, value in facts.context if value is not None]
-    st.caption(" · ".join([f"The largest of {facts.device_counts['input']:,} devices", *context]))
+    st.caption(
+        " · ".join([f"The largest of {facts.device_counts['input']:,} devices", *context]),
+        help=CONTEXT,
+    )
     show.chart(lambda: charts.devices_by_split(facts), "Devices by split")
     show.table(
         {"Device": device.name, "Vendor": device.vendor, "Assigned to": ", ".join(device.splits)}

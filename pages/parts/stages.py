@@ -60,8 +60,8 @@ def stage_cards(run: Run) -> None:
 
 def _gate_line(run: Run, name: str, state: str) -> str:
     colour, icon = verdict.LOOKS[state]
-    value = run.judgement.gates[name].value
-    figure = words(state).lower() if value is None else verdict.amount(name, value)
+    result = run.judgement.gates[name]
+    figure = words(state).lower() if result.value is None else verdict.reading(name, result)
     return f":{colour}[:material/{icon}:] {GATES[name].title}: **{figure}**"
 
 

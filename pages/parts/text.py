@@ -30,3 +30,17 @@ def words(name: str) -> str:
     'Not checked'
     """
     return ACRONYMS.sub(lambda match: match[0].upper(), name.replace("_", " ").capitalize())
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """Only none is 0%, and only all is 100%.
+
+    >>> percent(0.0004), percent(0.996, 0), percent(1)
+    ('under 0.1%', 'over 99%', '100.0%')
+    """
+    step = 0.01 / 10**decimals
+    if 0 < share < step:
+        return f"under {step:.{decimals}%}"
+    if 1 - step < share < 1:
+        return f"over {1 - step:.{decimals}%}"
+    return f"{share:.{decimals}%}"

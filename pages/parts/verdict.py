@@ -4,6 +4,7 @@ from collections import Counter
 
 import streamlit as st
 
+from splitproof.core.charts.style import rounded
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.evidence.run import Run
 from splitproof.core.gates.catalog import GATES
@@ -44,15 +45,15 @@ def state_of(result: GateResult) -> str:
     return "WAIVED" if result.waiver else "TOO_CLOSE_TO_CALL" if result.too_close else result.status
 
 
-def amount(gate: str, value: float | None) -> str:
-    """Four significant digits, or more if fewer would round a near miss to a whole number."""
+def amount(gate: str, value: float | None, threshold: float | None = None) -> str:
     if value is None:
         return "none"
-    digits = 4
-    while float(f"{value:.{digits}g}").is_integer() and abs(value - round(value)) > 1e-9:
-        digits += 1
-    text = f"{value:,.0f}" if value >= 1000 else f"{value:.{digits}g}"
-    return text + "%" * (GATES[gate].unit == "%")
+    return rounded(value, 4, threshold) + "%" * (GATES[gate].unit == "%")
+
+
+def reading(gate: str, result: GateResult) -> str:
+    """The gate's value, with enough digits to show on which side of its threshold it lies."""
+    return amount(gate, result.value, result.threshold)
 
 
 def limit(gate: str, threshold: float) -> str:
@@ -92,7 +93,7 @@ def not_passing(judgement: Judgement) -> None:
     for name, result in judgement.gates.items():
         if result.status in ("FAIL", "NOT_CHECKED"):
             colour, icon = LOOKS[state_of(result)]
-            figure = "not checked" if result.value is None else amount(name, result.value)
+            figure = "not checked" if result.value is None else reading(name, result)
             text = f"{GATES[name].title} {figure}"
             badges.append(f":{colour}-badge[:material/{icon}: {text}]")
     place = st.empty()  # Always there, so that what follows keeps its place and its state.

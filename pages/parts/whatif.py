@@ -22,7 +22,8 @@ from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.text import shown
 
 THRESHOLD, GUARD, WAIVER = "t.", "g.", "w."
-NO_HOLDOUT = "none"
+NONE = "none"
+"""In a link, this takes back a run's holdouts or its limit on features."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,12 @@ class View:
     def config(self) -> Config:
         asked = self.base.updated(**self._asked())
         waivers = self.base.waivers | url.with_prefix(WAIVER)
-        config = Config.from_user(
-            asked.model_dump()
-            | {"waivers": {name: reason for name, reason in waivers.items() if reason.strip()}}
-        )
+        # `updated` can only add, so what a link takes back is set here.
+        values = asked.model_dump()
+        values["waivers"] = {name: reason for name, reason in waivers.items() if reason.strip()}
+        if (most := url.get("max_features")) and not self.is_given:
+            values["max_features"] = None if most == NONE else most
+        config = Config.from_user(values)
         return config.model_copy(update={"holdout": resolve_holdouts(self.card, config.holdout)})
 
     def _asked(self) -> dict[str, Any]:
@@ -56,10 +59,11 @@ class View:
         holdout = [real.get(name, name) for name in url.get_all("holdout")]
         ratios = url.get("ratios")
         return asked | {
-            "holdout": [] if holdout == [NO_HOLDOUT] else holdout or None,
+            "holdout": [] if holdout == [NONE] else holdout or None,
             "ratios": ratios.split("-") if ratios else None,
             "guards": url.with_prefix(GUARD),
-            **{name: url.get(name) for name in ("split", "seed", "max_features")},
+            "split": url.get("split"),
+            "seed": url.get("seed"),
         }
 
     @property
@@ -157,7 +161,7 @@ def bound(name: str, sealed: object = None) -> dict[str, Any]:
 
     def record() -> None:
         value = st.session_state[key]
-        url.put(name, None if value in (sealed, None) else str(value))
+        url.put(name, None if value == sealed else NONE if value is None else str(value))
 
     return {"key": key, "on_change": record}
 

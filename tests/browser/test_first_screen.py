@@ -39,4 +39,11 @@ def test_from_a_deep_link_through_a_refresh_to_a_gate_that_flips(server, new_pag
     expect(verdict_on(other)).to_contain_text("Preview: Rejected")
     press(other, "Discard")
     expect(verdict_on(other)).to_contain_text("All 14 gates pass")
+
+    go_to(other, "Split")
+    slider(other, "Ratios").focus()
+    for train in 69, 68:  # The second press needs the slider to have kept the focus.
+        other.keyboard.press("ArrowLeft")
+        expect(other.get_by_text(f"train {train}%")).to_be_visible()
+        settle(other)
     assert load_run(run.path).verdict == "ACCEPTED"

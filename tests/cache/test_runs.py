@@ -60,7 +60,7 @@ def test_suggestions_hold_data_but_no_run_and_nothing_outside(work, sealed):
     (work / "lab/day/flows.csv").touch()
     (work / "notes").mkdir()
     (work / "linked").symlink_to(sealed / "tables")
-    found = [datasets.short_name(path) for path in datasets.suggestions()]
+    found = list(datasets.suggestions())
     assert found == ["lab", "lab/day", "lab/day/flows.csv"]
 
 

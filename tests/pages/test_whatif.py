@@ -52,6 +52,7 @@ def work(tmp_path, monkeypatch):
 @pytest.fixture
 def run(work):
     settings = {"holdout": "scan", "waivers": {"class_support": "small"}, "min_train_share": 0.2}
+    settings["max_features"] = 2
     return audit(work / "flows.csv", work / "runs/run", **settings, **ROLES)
 
 
@@ -82,12 +83,33 @@ def test_a_link_sets_what_it_names(run):
     assert (config.guards.fdss, config.max_features, config.waivers) == (0.5, 1, run.config.waivers)
 
 
+def test_a_runs_limit_on_features_can_be_taken_back(run):
+    app = opened("features", run="run")
+    assert app.number_input[0].value == 2
+    app.number_input[0].set_value(None).run()
+    assert not app.number_input[0].proto.HasField("default"), "the browser could not clear it"
+    assert sealed_by_the_command_on(app).config.max_features is None
+
+
 def test_a_checked_split_is_sealed_again_as_it_was_given(work):
     given_run = check(work / "flows.csv", work / "flows.csv", work / "runs/run", **ROLES)
     app = opened("gates", run="run", seed="3", **{"t.twin_share": "100"})
     sealed = sealed_by_the_command_on(app)
     assert (sealed.kind, sealed.judgement.loosened) == ("check", {"twin_share": 100})
     assert sealed.measurements == given_run.measurements
+
+
+def test_the_first_click_can_train_on_a_split_without_validation(work):
+    check(work / "flows.csv", work / "flows.csv", work / "runs/run", **ROLES)
+    assert "--borrow-validation" in opened("models", run="run").code[0].value
+
+
+def test_a_run_sealed_again_does_not_get_the_splits_written_for_the_last(run, work):
+    written = shlex.split(opened("runs", run="run").code[-1].value)[4]
+    (work / written).mkdir()
+    again = audit(work / "flows.csv", work / "runs/again", config=run.config)
+    assert again.run_id == run.run_id
+    assert opened("runs", run="again").button[-1].label == "Write the splits"
 
 
 def test_a_run_from_another_machine_previews_other_holdouts(run, work):
@@ -136,3 +158,12 @@ def test_every_slider_reaches_its_default_and_both_sides_of_the_value(gate, shar
 )
 def test_a_near_miss_is_not_shown_as_a_whole_number(gate, value, text):
     assert amount(gate, value) == text
+
+
+@given(some.floats(0, 5000), some.floats(-1e-3, 1e-3))
+def test_a_value_is_shown_on_its_own_side_of_the_threshold(limit, gap):
+    threshold = round(limit, 3)
+    value = abs(threshold + round(gap, 9))
+    shown = float(amount("ais", value, threshold).replace(",", ""))
+    assert (shown < threshold, shown > threshold) == (value < threshold, value > threshold)
+    assert amount("ais", 0.79996, 0.8) == "0.79996"

@@ -96,16 +96,6 @@ def text_of(page):
     return page.locator("body").inner_text().replace(WORD_JOINER, "")
 
 
-def photograph(page, path):
-    """The whole page. Streamlit scrolls inside a box, so the window has to grow to hold it."""
-    size = page.viewport_size
-    height = page.get_by_test_id("stMain").evaluate("box => box.scrollHeight")
-    page.set_viewport_size({"width": size["width"], "height": max(height, size["height"])})
-    page.wait_for_timeout(700)
-    page.screenshot(path=path)
-    page.set_viewport_size(size)
-
-
 def slider(page, label):
     return page.get_by_role("slider", name=label).first
 

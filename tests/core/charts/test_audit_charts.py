@@ -1,5 +1,7 @@
 """The charts of a dataset, its split, gates and features: their numbers, and that they draw."""
 
+from types import SimpleNamespace
+
 import pytest
 import vl_convert
 from engine import ROLES, from_counts, previewed, traffic
@@ -7,6 +9,8 @@ from engine import ROLES, from_counts, previewed, traffic
 from splitproof.core import audit
 from splitproof.core.charts import dataset, features, gates, split
 from splitproof.core.charts.heatmap import heatmap
+from splitproof.core.features.measuring import Estimate
+from splitproof.core.planning.baselines import COMPARED
 from splitproof.core.planning.config import Config
 from splitproof.core.planning.whatif import guard_sweep, threshold_grid
 
@@ -80,3 +84,20 @@ def test_a_heatmap_leaves_missing_cells_empty_and_still_names_them():
     chart = heatmap(cells, row="Row", column="Column", value="Rows", scale="log")
     assert rows_of(chart) == [{"row": "a", "column": "x", "value": 5}]
     assert "lonely" in vl_convert.vegalite_to_svg(chart.to_dict())
+
+
+def test_a_drift_that_was_not_measured_is_not_drawn_as_zero(run):
+    drift = {"validation": Estimate(value=0.3), "test": Estimate(value=None)}
+    changed = [f.model_copy(update={"emitted_drift": drift}) for f in run.measurements.features]
+    measured = run.measurements.model_copy(update={"features": changed})
+    drawn = rows_of(features.drift_by_split(measured, 0.02))
+    assert {(row["split"], row["drift"]) for row in drawn} == {("validation", 0.3)}
+
+
+def test_the_baselines_show_a_near_miss_with_its_unit(run):
+    result = run.judgement.gates["zero_day_purity"]
+    values = dict.fromkeys(COMPARED) | {"zero_day_purity": 99.98}
+    baseline = SimpleNamespace(name="random", title="Random", spread=lambda n: (values[n], None))
+    drawn = rows_of(gates.baseline_comparison([baseline], run.judgement))
+    assert result.threshold == 100
+    assert "✕\u200299.98%" in [row["text"] for row in drawn]
