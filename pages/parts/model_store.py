@@ -15,6 +15,7 @@ from splitproof.core.models.zoo import title
 from splitproof.pages.parts import show, url
 from splitproof.pages.parts.text import plain, shown
 
+COLUMNS_THAT_FIT = 9
 EXPLANATIONS = {
     "Accuracy": "The share of rows with the right answer.",
     "Precision": "The share of alerts that are right.",
@@ -78,7 +79,7 @@ def score_table(rows: Rows) -> None:
         for heading, value in row.items()
         if isinstance(value, float)
     }
-    if rows:  # A wide table scrolls, and each row keeps its name in sight.
+    if rows and len(rows[0]) > COLUMNS_THAT_FIT:  # It scrolls, with the names kept in sight.
         columns.setdefault(next(iter(rows[0])), st.column_config.Column(pinned=True))
     show.table(rows, column_config=columns, height="content" if len(rows) <= 16 else "auto")
 

@@ -8,6 +8,7 @@ import streamlit as st
 from splitproof.cache import jobs, runs
 from splitproof.cache.runs import Listed
 from splitproof.core.common.errors import InputError, listing
+from splitproof.core.evidence.manifest import MANIFEST
 from splitproof.core.evidence.run import Run
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import is_visitor, require_owner
@@ -46,6 +47,9 @@ def verification(run: Run) -> None:
             st.caption("The owner has not verified this run here.")
         return
     when = f"Verified on {datetime.fromtimestamp(job.request.started):%d %b at %H:%M}."
+    if job.result["intact"] and _has_changed_since(run, job.request.started):
+        st.warning(when, title="Its files have changed since", icon=":material/help:")
+        return
     if job.result["intact"]:
         st.success(when, title="Intact", icon=":material/verified:")
     else:
@@ -59,6 +63,14 @@ def verification(run: Run) -> None:
         },
         border="horizontal",
     )
+
+
+def _has_changed_since(run: Run, moment: float) -> bool:
+    try:
+        files = [run.path / name for name in [MANIFEST, *run.manifest.artifacts]]
+        return any(file.stat().st_mtime > moment for file in files)
+    except OSError:
+        return True
 
 
 def _row(entry: Listed) -> dict[str, Any]:
