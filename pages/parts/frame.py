@@ -1,6 +1,7 @@
 """What surrounds every page."""
 
 import gc
+import json
 import pkgutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -38,6 +39,12 @@ div:has(> .st-key-verdict-bar) {
 </style>"""
 # The browser would load these, some 2 MB, only when a page first draws a chart or a table.
 DRAWING_SCRIPTS = "ArrowVegaLiteChart", "DataFrame"
+LOADER = """<script>(async () => {
+    for (const file of %s) {
+        await new Promise(window.requestIdleCallback ?? setTimeout);
+        await import(file);
+    }
+})()</script>"""
 
 
 def frame() -> None:
@@ -57,8 +64,7 @@ def frame() -> None:
 def _loading_when_idle() -> str:
     folder = Path(st.__file__).parent / "static"
     files = [file for name in DRAWING_SCRIPTS for file in folder.glob(f"static/js/{name}.*.js")]
-    loads = ";".join(f'import("/{file.relative_to(folder).as_posix()}")' for file in files)
-    return f"<script>(window.requestIdleCallback ?? setTimeout)(() => {{{loads}}})</script>"
+    return LOADER % json.dumps([f"/{file.relative_to(folder).as_posix()}" for file in files])
 
 
 @asynccontextmanager
