@@ -55,7 +55,8 @@ def chart(make: Callable[[], "TopLevelMixin"], alt: str, *key: object, **options
         return make().to_dict(validate=False)
 
     spec = remembered(dict, specify, alt, *key) if key else specify()
-    spec["config"] = spec.get("config", {}) | {"view": {}, "axisY": {"labelFlush": False}}
+    centred = {"labelFlush": False}  # Streamlit's theme pulls the outer labels off their ticks.
+    spec["config"] = spec.get("config", {}) | {"view": {}, "axisY": centred, "axisBand": centred}
     if is_visitor():
         spec = aliased(spec)
     options.setdefault("width", "content" if {"facet", "hconcat"} & spec.keys() else "stretch")
@@ -83,11 +84,15 @@ def figures(*entries: tuple[str, str, str]) -> None:
 
 def command(*commands: Command) -> None:
     """The command line that repeats an action. It holds paths, so visitors do not get it."""
-    if is_visitor():
-        return
+    if not is_visitor():
+        # In a closed expander too, code makes the browser load its highlighter: half a second.
+        with st.popover("Command that repeats this", icon=":material/terminal:", type="tertiary"):
+            command_lines(*commands)
+
+
+def command_lines(*commands: Command) -> None:
     lines = [shlex.join(["splitproof", *(_short(word) for word in words)]) for words in commands]
-    with st.expander("Command that repeats this", icon=":material/terminal:", type="compact"):
-        st.code("\n".join(lines), language="bash", wrap_lines=True)
+    st.code("\n".join(lines), language="bash", wrap_lines=True)
 
 
 def empty(title: str, advice: str, page: str | None = None, link: str = "") -> NoReturn:

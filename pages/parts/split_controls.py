@@ -6,7 +6,7 @@ import streamlit as st
 
 from splitproof.pages.parts import url
 from splitproof.pages.parts.text import shown
-from splitproof.pages.parts.whatif import NO_HOLDOUT, View, bound
+from splitproof.pages.parts.whatif import NONE, View, bound
 
 KINDS = {
     "device": "By device",
@@ -62,17 +62,21 @@ def holdouts(view: View) -> None:
 def holdout_query(view: View, classes: Sequence[str]) -> list[str]:
     if tuple(sorted(classes)) == view.base.holdout:
         return []
-    return [shown(name) for name in classes] or [NO_HOLDOUT]
+    return [shown(name) for name in classes] or [NONE]
 
 
 def _ratios(view: View) -> None:
     key = url.widget_key("ratios")
 
     def record() -> None:
-        first, second = st.session_state[key]
+        first, second = asked = st.session_state[key]
         second = max(second, 2)
         first = min(first, second - 1)  # Validation may not be empty.
-        url.change({"ratios": f"{first}-{second - first}-{100 - second}"})
+        ratios = f"{first}-{second - first}-{100 - second}"
+        if (first, second) == asked:
+            url.put("ratios", ratios)  # A renewed slider would lose the keyboard's focus.
+        else:
+            url.change({"ratios": ratios})
 
     train, validation, test = (100 * share for share in view.config.ratios)
     cuts = [min(99, max(1, round(cut))) for cut in (train, train + validation)]

@@ -3,12 +3,15 @@ from playwright.sync_api import expect
 
 from splitproof.core import load_run
 
+HAS_LOADED = "name => performance.getEntriesByType('resource').some(one => one.name.includes(name))"
+
 
 def test_from_a_deep_link_through_a_refresh_to_a_gate_that_flips(server, new_page, picture):
     page = new_page()
     visit(page, server.url("gates"))  # The first request that this server gets.
     expect(page.get_by_role("heading", name="No run yet")).to_be_visible()
     expect(page.get_by_test_id("stSidebarNavLink")).to_have_count(9)
+    page.wait_for_function(HAS_LOADED, arg="/DataFrame.")  # Before any page draws a table.
     page.get_by_role("link", name="Get started").click()
 
     page.get_by_role("button", name="Run the synthetic demo").click()
@@ -39,4 +42,11 @@ def test_from_a_deep_link_through_a_refresh_to_a_gate_that_flips(server, new_pag
     expect(verdict_on(other)).to_contain_text("Preview: Rejected")
     press(other, "Discard")
     expect(verdict_on(other)).to_contain_text("All 14 gates pass")
+
+    go_to(other, "Split")
+    slider(other, "Ratios").focus()
+    for train in 69, 68:  # The second press needs the slider to have kept the focus.
+        other.keyboard.press("ArrowLeft")
+        expect(other.get_by_text(f"train {train}%")).to_be_visible()
+        settle(other)
     assert load_run(run.path).verdict == "ACCEPTED"
