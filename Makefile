@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+OPENMP := $(VENV)/openmp
+export LD_LIBRARY_PATH := $(CURDIR)/$(OPENMP)$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PATH))
 
 .PHONY: run test lint types bench
 
@@ -27,7 +29,10 @@ types: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
+# LightGBM needs an OpenMP library. Where Linux has none, it borrows scikit-learn's.
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet -r requirements.txt
+	$(BIN)/python -c 'import lightgbm' 2>/dev/null || { mkdir -p $(OPENMP) && ln -sf \
+		"$(CURDIR)"/$(VENV)/lib/python*/site-packages/scikit_learn.libs/libgomp* $(OPENMP)/libgomp.so.1; }
 	touch $@

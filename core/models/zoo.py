@@ -95,8 +95,14 @@ def load_libraries(model: Model) -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     if model.kind == "deep":
         deep.networks()
-    else:
+        return
+    try:
         import_module(model.name if model.name in ("xgboost", "lightgbm") else "sklearn.ensemble")
+    except OSError as error:
+        raise InputError(
+            f"{model.title} cannot be loaded ({str(error).splitlines()[0]}). It needs OpenMP: "
+            "install libgomp1 on Debian or Ubuntu, or libomp with Homebrew."
+        ) from None
 
 
 def fit(model: Model | str, lesson: Lesson, classes: int | None = None) -> Fitted:

@@ -39,7 +39,7 @@ COMPARED = (
 TITLES = {
     "random": "Random stratified rows",
     "simple_device": "Simple device-disjoint",
-    "greedy": "Greedy (algorithm 2)",
+    "greedy": "The paper's greedy split",
     "before_repair": "This split, before repair",
     "this_run": "This run",
 }

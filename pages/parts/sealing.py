@@ -32,7 +32,7 @@ def verdict_bar(view: View) -> None:
     Nothing is added below the bar, which would move a slider away from under the pointer.
     """
     rows = view.measured.sample_rows
-    remark = f"Estimated on {rows:,} rows." if rows else ""
+    remark = f"Estimated on up to {rows:,} rows." if rows else ""
     with st.container(horizontal=True, vertical_alignment="center", key="verdict-bar"):
         verdict.banner(view.judgement, is_preview=view.is_preview, remark=remark)
         if not view.is_preview:
