@@ -171,7 +171,10 @@ def _notes(
     if plan.original and plan.original.layouts and not plan.layout:
         notes.append(f"No file has the columns that the {plan.profile.name} profile expects.")
     if unknown := [entry.name for entry in classes if not entry.resolved]:
-        notes.append(f"Rows are quarantined where the label is unknown: {listing(unknown)}.")
+        notes.append(
+            f"The label of some rows is unknown: {listing(unknown)}. An audit quarantines "
+            "them, and a check leaves them in their splits."
+        )
     benign = [entry.name for entry in classes if entry.benign]
     if not benign:
         notes.append("No class is benign. If one is, name it with --benign.")

@@ -12,17 +12,21 @@ from splitproof.core.census.survey import part_spans, within
 from splitproof.core.census.table import Part, Table
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.parallel import each
+from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.evidence.assignments import read_span
 from splitproof.core.evidence.shards import with_taxonomy
 from splitproof.core.splits.places import QUARANTINE, SPLITS
 
 RARE_CLASS_ROWS = 100
+# An audit quarantines rows without a label, but a checked split keeps them where they were.
+HAS_LABEL = pl.col("class") != UNLABELLED
 
 
 @dataclass(frozen=True)
 class Rows:
     tags: pl.DataFrame
-    """The columns of assignments.parquet, and `time`, `family`, `policy`, `benign`, `holdout`."""
+    """The columns of assignments.parquet, and `time`, `family`, `policy`, `benign`, `holdout`
+    and `weight`: how many rows of its class a row stands for, which is 1 outside a sample."""
     values: pl.DataFrame
     """The columns that were asked for, as read."""
     total: int
@@ -62,7 +66,7 @@ def read_rows(
     columns: Sequence[str],
     limit: int | None,
     seed: int,
-    where: pl.Expr | None,
+    where: pl.Expr,
 ) -> Rows:
     card, spans = table.card, part_spans(table)
     for asked, known, what in [
@@ -73,18 +77,21 @@ def read_rows(
             raise InputError(f"This run has no {what} {wrong[0]!r}: {choices(wrong[0], known)}")
 
     names = pl.Enum([entry.name for entry in card.classes])
-    is_wanted = pl.col("split").is_in(list(splits)) & (True if where is None else where)
+    is_wanted = pl.col("split").is_in(list(splits)) & where
     code = pl.when(is_wanted).then(pl.col("class").cast(names).to_physical())
     codes = pl.scan_parquet(assignments, glob=False).select(code.cast(pl.Int16).fill_null(-1))
     label = codes.collect(engine="streaming").to_series().to_numpy()
     chosen = np.flatnonzero(label >= 0)
     total = len(chosen)
+    weight = pl.lit(1.0)
     if limit is not None and total > limit:
         counts, rng = np.bincount(label[chosen]), np.random.default_rng(seed)
+        taken = quotas(counts, limit)
         starts = np.cumsum(counts) - counts
-        drawn = zip(starts, counts, quotas(counts, limit), strict=True)
+        drawn = zip(starts, counts, taken, strict=True)
         ranks = np.concatenate([start + rng.choice(n, k, replace=False) for start, n, k in drawn])
         chosen = np.sort(chosen[np.argsort(label[chosen], kind="stable")[ranks]])
+        weight = pl.lit(pl.Series(counts[label[chosen]] / taken[label[chosen]]))
 
     def gather(task: tuple[Part, slice]) -> tuple[pl.DataFrame, pl.DataFrame]:
         (part, span), rows = task, within(chosen, task[1])
@@ -96,5 +103,6 @@ def read_rows(
     tags = with_taxonomy(pl.concat([tags for tags, _ in pieces]), card).with_columns(
         benign=pl.col("class").is_in([entry.name for entry in card.classes if entry.benign]),
         holdout=pl.col("class").is_in(list(holdouts)),
+        weight=weight,
     )
     return Rows(tags, pl.concat([values for _, values in pieces]), total)

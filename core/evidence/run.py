@@ -20,12 +20,13 @@ from splitproof.core.common.record import Record
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.evidence import records
 from splitproof.core.evidence.manifest import Manifest, inside, read_manifest
-from splitproof.core.evidence.rows import Rows, read_rows
+from splitproof.core.evidence.rows import HAS_LABEL, Rows, read_rows
 from splitproof.core.features.preprocessor import Preprocessor
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.gates.verdict import Judgement, Verdict
 from splitproof.core.planning.config import Config
 from splitproof.core.planning.exact import GIVEN
+from splitproof.core.splits.places import QUARANTINE
 
 Stored = TypeVar("Stored", bound=Record)
 
@@ -157,8 +158,11 @@ class Run:
     ) -> Rows:
         """Rows in source order. Over `limit`, a sample stratified by class that keeps rare ones.
 
-        `where` narrows them first, by the columns of assignments.parquet.
+        `where` narrows them first, by the columns of assignments.parquet. Without it, rows
+        that have no label are left out of train, validation and test.
         """
+        if where is None:
+            where = HAS_LABEL | (pl.col("split") == QUARANTINE)
         splits = [split] if isinstance(split, str) else split
         assignments = self.file(records.ASSIGNMENTS)
         return read_rows(
@@ -171,7 +175,10 @@ class Run:
         target: Literal["class", "family", "policy", "binary"] = "class",
         features: Literal["retained", "all"] = "retained",
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`(X, y)`, transformed by a train-only preprocessor. Test includes the holdout rows."""
+        """`(X, y)` of the rows with a label, transformed by a train-only preprocessor.
+
+        Test includes the holdout rows.
+        """
         preprocessor = self.preprocessor
         if features == "all":
             preprocessor = Preprocessor.fit(self.rows("train", self.candidates).values)
@@ -179,7 +186,7 @@ class Run:
             raise InputError(
                 "This run retained no feature: pass features='all', or audit with looser guards."
             )
-        rows = self.rows(split, preprocessor.inputs)
+        rows = self.rows(split, preprocessor.inputs, where=HAS_LABEL)
         labels = (~rows.tags["benign"]).cast(int) if target == "binary" else rows.tags[target]
         return preprocessor.transform(rows.values), labels.to_numpy()
 

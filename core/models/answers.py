@@ -11,7 +11,7 @@ from splitproof.core.models.open_set import from_probabilities
 from splitproof.core.models.trials import Reply
 from splitproof.core.models.zoo import Model
 
-KEPT_TAGS = "source_file", "source_row", "truth", "holdout", "benign", "class", "device"
+KEPT_TAGS = "source_file", "source_row", "truth", "holdout", "benign", "class", "device", "weight"
 
 
 @dataclass(frozen=True)

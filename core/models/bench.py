@@ -74,9 +74,11 @@ def bench(
     progress("Storing the results", 0, 1)
     standings, comparisons = rank(lab.scored, lab.groups)
     is_holdout = material.test.flag("holdout")
-    known = material.test.y[~is_holdout]
-    answer = int(np.bincount(material.train.y, minlength=1).argmax())
-    baseline = trivial_metrics(known, len(material.labels), answer, material.is_binary)
+    known, answer = material.test.take(~is_holdout), material.train.commonest
+    baseline = trivial_metrics(
+        known.y, len(material.labels), answer, material.is_binary, known.weights
+    )
+    blind = Ranking(is_holdout, np.zeros(len(is_holdout)), material.test.weights)
     plain = [model.title for model in chosen if settings.tune and model.name not in parameters]
     untuned = [f"Trained with default settings, not tuned: {listing(plain)}."] if plain else []
     result = Bench(
@@ -99,8 +101,7 @@ def bench(
             "twins": len(material.twins),
         },
         notes=(*material.notes, *_interval_notes(lab), *untuned, *rotator.notes),
-        baseline=baseline
-        | open_set_metrics(Ranking(is_holdout, np.zeros(len(is_holdout))).curve()),
+        baseline=baseline | open_set_metrics(blind.curve()),
         baseline_answer=material.labels[answer],
         results=tuple(one.result for one in lab.scored),
         standings=standings,

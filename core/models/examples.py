@@ -25,6 +25,15 @@ class Examples:
     def y(self) -> np.ndarray:
         return self.tags["code"].to_numpy()
 
+    @property
+    def weights(self) -> np.ndarray:
+        """How many rows each stands for. A sample has more than its share of the rare classes."""
+        return self.tags["weight"].to_numpy()
+
+    @property
+    def commonest(self) -> int:
+        return int(np.bincount(self.y, self.weights, minlength=1).argmax())
+
     def flag(self, tag: str) -> np.ndarray:
         return self.tags[tag].to_numpy()
 

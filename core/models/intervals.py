@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr, stdtrit
 
-from splitproof.core.models.metrics import Metrics
+from splitproof.core.models.metrics import Metrics, Weights
 
 MIN_GROUPS = 5
 MAX_GROUPS = 50
@@ -24,9 +24,11 @@ class Groups:
     of_row: np.ndarray
     count: int
     unit: Literal["devices", "rows"]
+    weights: Weights = None
+    """Of the rows."""
 
     @classmethod
-    def of(cls, devices: pl.Series, twins: np.ndarray) -> "Groups":
+    def of(cls, devices: pl.Series, twins: np.ndarray, weights: Weights = None) -> "Groups":
         """Devices, bundled when there are many. Without devices, rows, with twins together."""
         unit: Literal["devices", "rows"] = "rows" if devices.is_null().all() else "devices"
         if unit == "devices":
@@ -35,7 +37,7 @@ class Groups:
             owner = np.where(twins >= 0, twins + len(twins), np.arange(len(twins)))
         distinct, place = np.unique(owner, return_inverse=True)
         bundles = np.random.default_rng(0).permutation(len(distinct)) % MAX_GROUPS
-        return cls(bundles[place], min(len(distinct), MAX_GROUPS), unit)
+        return cls(bundles[place], min(len(distinct), MAX_GROUPS), unit, weights)
 
     @property
     def enough(self) -> bool:
@@ -44,7 +46,8 @@ class Groups:
     @property
     def freedom(self) -> float:
         """Degrees of freedom, which fall when a few groups hold most of the rows."""
-        shares = np.bincount(self.of_row) / len(self.of_row)
+        sizes = np.bincount(self.of_row, self.weights)
+        shares = sizes / sizes.sum()
         return float(np.clip(1 / (shares @ shares), MIN_GROUPS - 1, self.count - 1))
 
     @property

@@ -33,7 +33,7 @@ class Lab:
         devices = known["device"]
         if self.material.settings.task == "device":
             devices = devices.clear(len(devices))
-        self.groups = Groups.of(devices, known["twin"].to_numpy())
+        self.groups = Groups.of(devices, known["twin"].to_numpy(), known["weight"].to_numpy())
 
     def train(
         self, models: Sequence[Model], parameters: dict[str, dict[str, Any]], progress: Progress

@@ -15,8 +15,6 @@ from splitproof.core.models.metrics import BINARY_LABELS
 from splitproof.core.models.settings import SHARES, BenchSettings
 
 IS_TEST_TWIN = pl.col("reason") == "test_twin"
-# An audit quarantines rows without a label, but a checked split keeps them where they were.
-HAS_LABEL = pl.col("class") != UNLABELLED
 MAX_LABELS = 150
 OTHER_DEVICES = "(other devices)"
 
@@ -32,8 +30,6 @@ class Material:
     test: Examples
     twins: Examples
     """Test rows that the run quarantined as twins."""
-    twin_weights: np.ndarray
-    """Brings the sample of twins to the scale of the test sample."""
     notes: tuple[str, ...]
 
     @property
@@ -44,12 +40,14 @@ class Material:
 def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
     """`trains` is false when only the user's own predictions are scored."""
     columns = _columns(run, settings) if trains else []
-    read = {
-        name: run.rows(name, columns, settings.limit(name), settings.seed, HAS_LABEL)
-        for name in SHARES
-    }
+    read = {name: run.rows(name, columns, settings.limit(name), settings.seed) for name in SHARES}
     cut = [f"{len(r):,} of {r.total:,} {name}" for name, r in read.items() if len(r) < r.total]
     notes = [f"A stratified sample that keeps rare classes: {listing(cut)} rows."] if cut else []
+    if len(read["test"]) < read["test"].total:
+        notes.append(
+            "Test rows are weighted by class, so scores and confusion matrices are estimates "
+            "for the whole test split."
+        )
     blank = [entry.rows for entry in run.measurements.split.classes if entry.name == UNLABELLED]
     if unlabelled := sum(rows.total - rows.quarantine for rows in blank):
         notes.append(f"{unlabelled:,} rows without a label are left out.")
@@ -90,15 +88,7 @@ def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
         for split, part in rows.items()
     }
     notes += _check(parts["train"], parts["test"], settings, trains)
-    weights = _twin_weights(parts["twins"], lines) * len(read["test"]) / read["test"].total
-    return Material(settings, labels, benign, **parts, twin_weights=weights, notes=tuple(notes))
-
-
-def _twin_weights(twins: Examples, lines: pl.LazyFrame) -> np.ndarray:
-    """How many of its class's test twins each sampled one stands for."""
-    totals = lines.filter(IS_TEST_TWIN).group_by("class").len().collect()
-    joined = twins.tags.select("class").join(totals, on="class", maintain_order="left")
-    return joined.select(pl.col("len") / pl.len().over("class")).to_series().to_numpy()
+    return Material(settings, labels, benign, **parts, notes=tuple(notes))
 
 
 def _columns(run: Run, settings: BenchSettings) -> list[str]:

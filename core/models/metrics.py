@@ -1,10 +1,14 @@
-"""Scores from counts. Each agrees with scikit-learn, and is None where it is undefined."""
+"""Scores from counts. Each agrees with scikit-learn, and is None where it is undefined.
+
+`weights` say how many rows each row counts for, as scikit-learn's `sample_weight` does.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 Metrics = dict[str, float | None]
+Weights = np.ndarray | None
 
 TITLES = {
     "accuracy": "Accuracy",
@@ -28,10 +32,12 @@ def ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
-def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+def confusion(
+    truth: np.ndarray, predicted: np.ndarray, classes: int, weights: Weights = None
+) -> np.ndarray:
     """Row counts with the truth down and the prediction across, from codes below `classes`."""
     cells = truth.astype(np.int64) * classes + predicted
-    return np.bincount(cells, minlength=classes * classes).reshape(classes, classes)
+    return np.bincount(cells, weights, classes * classes).reshape(classes, classes)
 
 
 def count_metrics(counts: np.ndarray, binary: bool = False) -> Metrics:
@@ -46,8 +52,9 @@ def count_metrics(counts: np.ndarray, binary: bool = False) -> Metrics:
     if not rows:
         return dict.fromkeys(COUNTED)
     f1 = 2 * hits[present] / (actual + called)[present]
-    spread = np.sqrt((rows**2 - actual @ actual) * (rows**2 - called @ called))
-    mcc = ratio(hits.sum() * rows - actual @ called, spread) or 0.0
+    # Written so that one class, or one answer, gives exactly 0 from fractional counts too.
+    spread = np.sqrt((actual @ (rows - actual)) * (called @ (called.sum() - called)))
+    mcc = float(np.clip(ratio(hits.sum() * rows - actual @ called, spread) or 0, -1, 1))
     if binary:
         detection = ratio(hits[1], called[1]), ratio(hits[1], actual[1])
         overall_f1 = ratio(2 * hits[1], actual[1] + called[1])
@@ -74,43 +81,52 @@ class Curve:
         if not self.has_both:
             return None
         area = np.trapezoid(np.r_[0, self.positives], np.r_[0, self.negatives])
-        return float(area / self.positives[-1] / self.negatives[-1])
+        return min(1.0, float(area / self.positives[-1] / self.negatives[-1]))
 
     def pr_auc(self) -> float | None:
         """Average precision, which unlike the trapezoid does not flatter tied scores."""
         if not self.has_both:
             return None
-        precision = self.positives / np.maximum(self.positives + self.negatives, 1)
-        return float((np.diff(self.positives, prepend=0) * precision).sum() / self.positives[-1])
+        alerts = self.positives + self.negatives
+        precision = self.positives / np.where(alerts, alerts, 1)
+        area = (np.diff(self.positives, prepend=0) * precision).sum()
+        return min(1.0, float(area / self.positives[-1]))
 
     def fpr_at_95_tpr(self) -> float | None:
         if not self.has_both:
             return None
-        first = np.argmax(self.positives * 100 >= self.positives[-1] * 95)
+        # Sums of weights round, which must not decide whether exactly 95% is reached.
+        first = np.argmax(self.positives / self.positives[-1] >= 0.95 - 1e-12)
         return float(self.negatives[first] / self.negatives[-1])
 
 
 class Ranking:
     """Rows sorted by score once, so that the curve of any subset costs two running sums."""
 
-    def __init__(self, positive: np.ndarray, score: np.ndarray) -> None:
+    def __init__(self, positive: np.ndarray, score: np.ndarray, weights: Weights = None) -> None:
         self._order = np.argsort(-score)
         ranked = score[self._order]
         self._ends = np.flatnonzero(ranked != np.r_[ranked[1:], np.nan])
         self._thresholds = ranked[self._ends]
-        self._positive = positive.astype(bool)[self._order]
+        counted = np.ones(len(score), int) if weights is None else weights[self._order]
+        self._positive = counted * positive.astype(bool)[self._order]
+        self._negative = counted - self._positive
 
     def curve(self, rows: np.ndarray | None = None) -> Curve:
-        positive, negative = self._positive, ~self._positive
+        positive, negative = self._positive, self._negative
         if rows is not None:
             kept = rows[self._order]
-            positive, negative = positive & kept, negative & kept
+            positive, negative = positive * kept, negative * kept
         return Curve(self._thresholds, positive.cumsum()[self._ends], negative.cumsum()[self._ends])
 
 
-def ranking_metrics(truth: np.ndarray, probabilities: np.ndarray) -> Metrics:
+def ranking_metrics(
+    truth: np.ndarray, probabilities: np.ndarray, weights: Weights = None
+) -> Metrics:
     """Each class against the rest, averaged over the classes in the truth."""
-    curves = [Ranking(truth == code, probabilities[:, code]).curve() for code in np.unique(truth)]
+    curves = [
+        Ranking(truth == code, probabilities[:, code], weights).curve() for code in np.unique(truth)
+    ]
     if len(curves) < 2:
         return {"roc_auc": None, "pr_auc": None}
     areas = np.array([(curve.roc_auc(), curve.pr_auc()) for curve in curves]).mean(axis=0)
@@ -122,18 +138,21 @@ def closed_set_metrics(
     probabilities: np.ndarray,
     binary: bool = False,
     predicted: np.ndarray | None = None,
+    weights: Weights = None,
 ) -> Metrics:
     """The eight closed-set scores. Without `predicted`, the answer is the most probable class."""
     predicted = probabilities.argmax(axis=1) if predicted is None else predicted
-    counts = confusion(truth, predicted, probabilities.shape[1])
+    counts = confusion(truth, predicted, probabilities.shape[1], weights)
     if not binary:
-        return count_metrics(counts) | ranking_metrics(truth, probabilities)
-    curve = Ranking(truth, probabilities[:, 1]).curve()
+        return count_metrics(counts) | ranking_metrics(truth, probabilities, weights)
+    curve = Ranking(truth, probabilities[:, 1], weights).curve()
     return count_metrics(counts, True) | {"roc_auc": curve.roc_auc(), "pr_auc": curve.pr_auc()}
 
 
-def trivial_metrics(truth: np.ndarray, classes: int, answer: int, binary: bool = False) -> Metrics:
+def trivial_metrics(
+    truth: np.ndarray, classes: int, answer: int, binary: bool = False, weights: Weights = None
+) -> Metrics:
     """What always giving the same answer scores."""
     probabilities = np.zeros((len(truth), classes), dtype=np.float32)
     probabilities[:, answer] = 1
-    return closed_set_metrics(truth, probabilities, binary)
+    return closed_set_metrics(truth, probabilities, binary, weights=weights)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.models.learner import Predict
-from splitproof.core.models.metrics import Curve, Metrics, Ranking
+from splitproof.core.models.metrics import Curve, Metrics, Ranking, ratio
 from splitproof.core.models.results import HoldoutScore, Subset
 
 KNOWN_ROWS_REJECTED = 0.05
@@ -42,9 +42,12 @@ def class_distance(x: np.ndarray, classes: np.ndarray) -> Predict:
     return distance
 
 
-def rejection_threshold(validation: np.ndarray) -> float:
+def rejection_threshold(validation: np.ndarray, weights: np.ndarray) -> float:
     """Rows that score above this are called unknown."""
-    return float(np.quantile(validation, 1 - KNOWN_ROWS_REJECTED, method="higher"))
+    order = np.argsort(validation)
+    # NumPy's "higher" quantile, which takes no weights.
+    place = weights[order].cumsum() - 1
+    return float(validation[order[np.argmax(place >= place[-1] * (1 - KNOWN_ROWS_REJECTED))]])
 
 
 def open_set_metrics(curve: Curve | None) -> Metrics:
@@ -61,7 +64,7 @@ def holdout_scores(
     alerted: np.ndarray | None,
 ) -> Iterator[HoldoutScore]:
     """Each holdout class, and each subset of its rows, against all known-class rows."""
-    is_holdout = tags["holdout"].to_numpy()
+    is_holdout, weights = tags["holdout"].to_numpy(), tags["weight"].to_numpy()
     names = sorted(tags["class"].filter(is_holdout).unique())
     subsets: dict[Subset, np.ndarray] = {
         "all": is_holdout,
@@ -69,7 +72,7 @@ def holdout_scores(
         "no_twin": is_holdout & ~tags["train_twin"].to_numpy(),
     }
     for kind, score in scores.items() if names else ():
-        ranking = Ranking(is_holdout, score)
+        ranking = Ranking(is_holdout, score, weights)
         for name in [None, *names] if len(names) > 1 else names:
             for subset, members in subsets.items():
                 rows = members if name is None else members & (tags["class"] == name).to_numpy()
@@ -83,10 +86,10 @@ def holdout_scores(
                     auroc=curve.roc_auc(),
                     auprc=curve.pr_auc(),
                     fpr_at_95_tpr=curve.fpr_at_95_tpr(),
-                    rejected=_share(over, rows),
-                    alerted=_share(alerted, rows),
+                    rejected=_share(over, rows, weights),
+                    alerted=_share(alerted, rows, weights),
                 )
 
 
-def _share(flags: np.ndarray | None, rows: np.ndarray) -> float | None:
-    return float(flags[rows].mean()) if flags is not None and rows.any() else None
+def _share(flags: np.ndarray | None, rows: np.ndarray, weights: np.ndarray) -> float | None:
+    return None if flags is None else ratio(weights[rows & flags].sum(), weights[rows].sum())

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.common.errors import InputError
-from splitproof.core.models.metrics import Curve, Ranking, ratio
+from splitproof.core.models.metrics import Curve, Ranking, Weights, ratio
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,22 @@ class OperatingPoint:
 
 
 def attack_curve(predictions: Path) -> Curve | None:
-    """From the known-class rows of a predictions file. None without scores, or with one class."""
+    """From the known-class rows of a predictions file. None without scores, or with one class.
+
+    The weights of a sample are scaled so that the negatives add up to the benign rows that were
+    scored, since that number bounds what can be said about false alerts.
+    """
     try:
-        rows = pl.read_parquet(predictions, columns=["benign", "holdout", "score"], glob=False)
+        file = pl.scan_parquet(predictions, glob=False)
+        # Older benches store no weights.
+        weight = pl.col("weight") if "weight" in file.collect_schema() else pl.lit(1.0)
+        rows = file.select("benign", "holdout", "score", weight=weight).collect()
     except (OSError, pl.exceptions.PolarsError):
         raise InputError(f"{predictions.name} is missing or damaged: train again.") from None
     rows = rows.filter(~pl.col("holdout")).drop_nulls()
-    curve = Ranking(~rows["benign"].to_numpy(), rows["score"].to_numpy()).curve()
+    is_benign, weights = rows["benign"].to_numpy(), rows["weight"].to_numpy()
+    scale = weights[is_benign].mean() if is_benign.any() else 1
+    curve = Ranking(~is_benign, rows["score"].to_numpy(), weights / scale).curve()
     return curve if curve.has_both else None
 
 
@@ -38,11 +47,16 @@ def operating_point(
 ) -> OperatingPoint:
     """A row alerts when its score is above `threshold`."""
     above = int(np.searchsorted(-curve.thresholds, -threshold))
-    caught, false = (int(n[above - 1]) if above else 0 for n in (curve.positives, curve.negatives))
-    attacks, benign = int(curve.positives[-1]), int(curve.negatives[-1])
+    caught, false = (
+        float(n[above - 1]) if above else 0 for n in (curve.positives, curve.negatives)
+    )
+    attacks, benign = float(curve.positives[-1]), float(curve.negatives[-1])
     true_alerts, false_alerts = prevalence * caught / attacks, (1 - prevalence) * false / benign
     return OperatingPoint(
-        confusion=((benign - false, false), (attacks - caught, caught)),
+        confusion=(
+            (round(benign) - round(false), round(false)),
+            (round(attacks) - round(caught), round(caught)),
+        ),
         recall=caught / attacks,
         false_positive_rate=false / benign,
         precision=ratio(true_alerts, true_alerts + false_alerts),
@@ -51,9 +65,11 @@ def operating_point(
     )
 
 
-def suggested_threshold(is_attack: np.ndarray, score: np.ndarray) -> float | None:
+def suggested_threshold(
+    is_attack: np.ndarray, score: np.ndarray, weights: Weights = None
+) -> float | None:
     """The one with the largest recall minus false-positive rate, which no prevalence affects."""
-    curve = Ranking(is_attack, score).curve()
+    curve = Ranking(is_attack, score, weights).curve()
     if not curve.has_both or len(curve.thresholds) < 2:
         return None
     gain = curve.positives / curve.positives[-1] - curve.negatives / curve.negatives[-1]

@@ -30,7 +30,10 @@ class Cost(Record):
 
 
 class Share(Record):
-    """How many of one class's or device's known-class test rows got the right answer."""
+    """How many of one class's or device's known-class test rows got the right answer.
+
+    Of a sample, a class has the rows that were scored, and a device estimates for the whole split.
+    """
 
     name: str
     rows: int
@@ -68,7 +71,8 @@ class Result(Record):
     """A file in the bench's folder."""
     with_twins: Metrics | None
     confusion: Counts
-    """Known-class rows, truth down and prediction across, in the order of the bench's labels."""
+    """Known-class rows, truth down and prediction across, in the order of the bench's labels.
+    Of a sample, rounded estimates for the whole split."""
     open_confusion: Counts | None
     """All test rows, with a last row and column for "unknown"."""
     classes: tuple[Share, ...]

@@ -50,7 +50,7 @@ class Rotator:
                 )
                 continue
             trivial = trivial_metrics(
-                test.y, len(material.labels), int(np.bincount(rest.y).argmax()), material.is_binary
+                test.y, len(material.labels), rest.commonest, material.is_binary, test.weights
             )
             # A fifth of the rows, not of the devices: one device could take a class with it.
             aside = inner_folds(rest.tags, False, material.settings.seed) == 0
@@ -58,7 +58,11 @@ class Rotator:
             for model, answers in self._answers(rest.take(~aside), rest.take(aside), test, stage):
                 assert answers.probabilities is not None
                 metrics = closed_set_metrics(
-                    test.y, answers.probabilities, material.is_binary, answers.predicted
+                    test.y,
+                    answers.probabilities,
+                    material.is_binary,
+                    answers.predicted,
+                    test.weights,
                 )
                 yield Rotation(
                     model=model, held_out=names, rows=len(test), metrics=metrics, baseline=trivial
@@ -79,12 +83,12 @@ class Rotator:
             test = Examples.joined([known, novel])
             is_novel = np.arange(len(test)) >= len(known)
             for model, answers in self._answers(train, validation, test, "Leaving a family out"):
-                curve = Ranking(is_novel, next(iter(answers.unknown.values()))).curve()
+                unknown = next(iter(answers.unknown.values()))
+                curve = Ranking(is_novel, unknown, test.weights).curve()
                 metrics = open_set_metrics(curve) | {"recall": None}
                 if material.benign is not None:
-                    metrics["recall"] = float(
-                        (~material.benign[answers.predicted[is_novel]]).mean()
-                    )
+                    alerted = ~material.benign[answers.predicted[is_novel]]
+                    metrics["recall"] = float(np.average(alerted, weights=novel.weights))
                 yield Rotation(model=model, held_out=(family,), rows=len(novel), metrics=metrics)
 
     def _known_rows(self) -> Examples:

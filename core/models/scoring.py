@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from splitproof.core.measures.counts import crosstab
 from splitproof.core.models.answers import Answers, Sheet
 from splitproof.core.models.intervals import Groups, stacked
 from splitproof.core.models.material import Material
@@ -34,19 +33,25 @@ def score(sheet: Sheet, material: Material, groups: Groups, predictions: str) ->
     answers, test, classes = sheet.test, material.test, len(material.labels)
     known = ~test.flag("holdout")
     truth, predicted = test.y[known], answers.predicted[known]
-    counts = confusion(truth, predicted, classes)
+    counts = confusion(truth, predicted, classes, test.weights[known])
     metrics = count_metrics(counts, material.is_binary) | _ranked(answers, material, known)
     kind = next(iter(answers.unknown), None)
-    novelty = Ranking(~known, answers.unknown[kind]).curve() if kind else None
+    novelty = Ranking(~known, answers.unknown[kind], test.weights).curve() if kind else None
     held = sheet.validation
-    limits = {name: rejection_threshold(v) for name, v in (held.unknown if held else {}).items()}
+    limits = {
+        name: rejection_threshold(unknown, material.validation.weights)
+        for name, unknown in (held.unknown if held else {}).items()
+    }
     alerted = None if material.benign is None else ~material.benign[answers.predicted]
     open_counts = None
     if kind in limits and not known.all():
         called = np.where(answers.unknown[kind] > limits[kind], classes, answers.predicted)
-        open_counts = as_counts(confusion(np.where(known, test.y, classes), called, classes + 1))
+        actual = np.where(known, test.y, classes)
+        open_counts = as_counts(confusion(actual, called, classes + 1, test.weights))
     marked = (
-        test.tags.select("class", "device").filter(known).with_columns(right=truth == predicted)
+        test.tags.select("class", "device", "weight")
+        .filter(known)
+        .with_columns(right=truth == predicted)
     )
     result = Result(
         model=sheet.model,
@@ -56,7 +61,7 @@ def score(sheet: Sheet, material: Material, groups: Groups, predictions: str) ->
         with_twins=_with_twins(counts, sheet.twins, material),
         confusion=as_counts(counts),
         open_confusion=open_counts,
-        classes=_shares(marked, "class"),
+        classes=_shares(marked.with_columns(weight=1), "class"),
         devices=_shares(marked, "device")[:MAX_DEVICES_LISTED],
         holdouts=tuple(holdout_scores(test.tags, answers.unknown, limits, alerted)),
         suggested_threshold=_suggested(held, material),
@@ -76,11 +81,12 @@ def leave_out(
 ) -> dict[str, np.ndarray]:
     if not groups.enough:
         return {}
-    cells = crosstab(groups.of_row, truth * classes + predicted, (groups.count, classes**2))
+    keys = (groups.of_row * classes + truth) * classes + predicted
+    cells = np.bincount(keys, groups.weights, groups.count * classes**2).reshape(groups.count, -1)
     others = (cells.sum(axis=0) - cells).reshape(-1, classes, classes)
     replicates = [count_metrics(counts, binary) for counts in others]
     if scores is not None:
-        ranking = Ranking(truth, scores)
+        ranking = Ranking(truth, scores, groups.weights)
         for group, metrics in enumerate(replicates):
             curve = ranking.curve(groups.of_row != group)
             metrics |= {"roc_auc": curve.roc_auc(), "pr_auc": curve.pr_auc()}
@@ -88,33 +94,40 @@ def leave_out(
 
 
 def as_counts(counts: np.ndarray) -> Counts:
-    return tuple(map(tuple, counts.tolist()))
+    return tuple(map(tuple, counts.round().astype(int).tolist()))
 
 
 def _ranked(answers: Answers, material: Material, known: np.ndarray) -> Metrics:
-    truth = material.test.y[known]
+    truth, weights = material.test.y[known], material.test.weights[known]
     if material.is_binary and answers.score is not None:
-        curve = Ranking(truth, answers.score[known]).curve()
+        curve = Ranking(truth, answers.score[known], weights).curve()
         return {"roc_auc": curve.roc_auc(), "pr_auc": curve.pr_auc()}
     if answers.probabilities is None:
         return {"roc_auc": None, "pr_auc": None}
-    return ranking_metrics(truth, answers.probabilities[known])
+    return ranking_metrics(truth, answers.probabilities[known], weights)
 
 
 def _with_twins(counts: np.ndarray, twins: Answers | None, material: Material) -> Metrics | None:
     if twins is None or not len(material.twins):
         return None
-    added = crosstab(material.twins.y, twins.predicted, counts.shape, material.twin_weights)
+    added = confusion(material.twins.y, twins.predicted, len(counts), material.twins.weights)
     return count_metrics(counts + added, material.is_binary)
 
 
 def _suggested(validation: Answers | None, material: Material) -> float | None:
     if validation is None or validation.score is None or material.benign is None:
         return None
-    return suggested_threshold(~material.validation.flag("benign"), validation.score)
+    rows = material.validation
+    return suggested_threshold(~rows.flag("benign"), validation.score, rows.weights)
 
 
 def _shares(marked: pl.DataFrame, tag: str) -> tuple[Share, ...]:
-    totals = marked.drop_nulls(tag).group_by(tag).agg(pl.len(), pl.col("right").sum())
-    ordered = totals.sort("len", tag, descending=[True, False]).rows()
+    weight = pl.col("weight")
+    totals = (
+        marked.drop_nulls(tag)
+        .group_by(tag)
+        .agg(rows=weight.sum(), right=weight.filter("right").sum())
+    )
+    whole = totals.with_columns(pl.col("rows", "right").round().cast(pl.Int64))
+    ordered = whole.sort("rows", tag, descending=[True, False]).rows()
     return tuple(Share(name=name, rows=rows, correct=right) for name, rows, right in ordered)

@@ -42,7 +42,9 @@ def tune(models: Sequence[Model], material: Material, progress: Progress) -> tup
         outcomes = run_trials(trials, f"Tuning on fold {number} of {len(folds)}", progress)
         for position, outcome in enumerate(outcomes):
             if isinstance(outcome, Outcome):
-                counts[position] += confusion(asked.y, outcome.replies[0].predicted, classes)
+                counts[position] += confusion(
+                    asked.y, outcome.replies[0].predicted, classes, asked.weights
+                )
             else:
                 failed.add(position)
     tried: dict[str, list[tuple[dict[str, object], float]]] = {}

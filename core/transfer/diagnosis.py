@@ -12,7 +12,7 @@ from splitproof.core.models.examples import Arrays, Examples
 from splitproof.core.models.learner import Lesson
 from splitproof.core.models.metrics import confusion
 from splitproof.core.models.scoring import as_counts
-from splitproof.core.transfer.domains import Domain
+from splitproof.core.transfer.domains import Domain, is_uniform
 from splitproof.core.transfer.results import Identification, Shift
 
 ROWS_FOR_SHIFT = 20_000
@@ -47,7 +47,8 @@ def identify(domains: Sequence[Domain], seed: int) -> Identification | None:
         return None
 
     def mixed(split: str) -> Examples:
-        parts = [_thinned(getattr(domain, split), ROWS_FOR_NAMING) for domain in domains]
+        drawn = [getattr(domain, split) for domain in domains]
+        parts = [_thinned(rows.take(is_uniform(rows)), ROWS_FOR_NAMING) for rows in drawn]
         codes = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         return Examples(pl.DataFrame({"code": codes}), Examples.joined(parts).values)
 
@@ -71,5 +72,5 @@ def _thinned(rows: Examples, size: int) -> Examples:
 
 def _ascending(rows: Examples, feature: str) -> list[np.ndarray]:
     values = rows.values.get_column(feature).to_numpy()
-    present = ~np.isnan(values)
-    return [np.sort(values[present & side]) for side in (True, rows.y == 0, rows.y == 1)]
+    present, sides = ~np.isnan(values), (is_uniform(rows), rows.y == 0, rows.y == 1)
+    return [np.sort(values[present & side]) for side in sides]

@@ -26,7 +26,10 @@ LEAST_SHARE_OF_A_SIDE = 0.05
 
 @dataclass(frozen=True)
 class Domain:
-    """One dataset under one protocol, or several pooled. Tags: `code`, `uniform`, `signature`."""
+    """One dataset under one protocol, or several pooled.
+
+    Tags: `code`, `uniform`, `weight`, `signature`.
+    """
 
     name: str
     train: Examples
@@ -36,8 +39,7 @@ class Domain:
     @cached_property
     def shape(self) -> Shape:
         """Without the rows drawn for a rare label, so that no label has a say."""
-        is_uniform = self.train.flag("uniform")
-        return Shape(numbers(self.train.values)[is_uniform if is_uniform.any() else slice(None)])
+        return Shape(numbers(self.train.values)[is_uniform(self.train)])
 
     @cached_property
     def distinct_test(self) -> tuple[Examples, np.ndarray]:
@@ -48,6 +50,12 @@ class Domain:
     @property
     def can_teach(self) -> bool:
         return self.train.tags["code"].n_unique() == 2
+
+
+def is_uniform(rows: Examples) -> np.ndarray:
+    """The rows that were not drawn for a rare label, or all if that leaves none."""
+    uniform = rows.flag("uniform")
+    return uniform if uniform.any() else ~uniform
 
 
 def numbers(values: pl.DataFrame) -> np.ndarray:
@@ -90,7 +98,9 @@ class Drawn:
             frame = read_part(part, concepts.columns if concepts else names, taken)
             pieces.append(concepts.values(frame, names) if concepts else frame)
         values, positions = pl.concat(pieces, rechunk=True), np.concatenate(rows)
-        tags = {"code": side[census.index.cell[positions]], "uniform": np.concatenate(uniform)}
+        code = side[census.index.cell[positions]]
+        weight = 1 / np.minimum(rate, 1)[code]
+        tags = {"code": code, "uniform": np.concatenate(uniform), "weight": weight}
         return cls(census, positions, Examples(pl.DataFrame(tags), values), sides[1] / sides.sum())
 
     def notes(self, name: str) -> list[str]:
@@ -98,7 +108,9 @@ class Drawn:
             return []
         extra = int((~self.examples.flag("uniform")).sum())
         rare = f", with {extra:,} extra rows of its rarer side" if extra else ""
-        return [f"{name}: {len(self.rows):,} of {len(self.census.index):,} rows are used{rare}."]
+        used = f"{name}: {len(self.rows):,} of {len(self.census.index):,} rows are used{rare}."
+        weighted = " Scores are weighted back to its real mix; confusion matrices are not."
+        return [used + weighted if extra else used]
 
     def empty_features(self) -> list[str]:
         return [

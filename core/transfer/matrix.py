@@ -74,7 +74,7 @@ class Matrix:
         outcomes = run_trials(trials, f"Training on {source.name} ({protocol})", self.progress)
         trained = source.train.tags["signature"].unique().implode()
         twins = {t.name: t.test.tags["signature"].is_in(trained).to_numpy() for t in targets}
-        usual = int(np.bincount(source.train.y).argmax())
+        usual = source.train.commonest
         for model, outcome in zip(self.models, outcomes, strict=True):
             if isinstance(outcome, Failure):
                 message = f"On {source.name} ({protocol}): {outcome.message}"
@@ -84,10 +84,10 @@ class Matrix:
             names = {"train": source.name, "model": model.name, "protocol": protocol}
             self.fits.append(Fit.model_validate(names | cost | {"rows": len(source.train)}))
             for (target, method), reply in zip(asked, outcome.replies, strict=True):
-                is_twin, truth = twins[target.name], target.test.y
+                is_twin, truth, weights = twins[target.name], target.test.y, target.test.weights
                 kept = ~is_twin | (protocol == "paper" and target is source)
-                everything = _scores(reply, truth)
-                truth, reply = truth[kept], reply.take(kept)
+                everything = _scores(reply, truth, weights)
+                truth, reply, weights = truth[kept], reply.take(kept), weights[kept]
                 self.pairs.append(
                     Pair(
                         train=source.name,
@@ -98,9 +98,9 @@ class Matrix:
                         features=self.features([*members, target.name]),
                         rows=len(truth),
                         twins=int(is_twin.sum()),
-                        metrics=everything if kept.all() else _scores(reply, truth),
+                        metrics=everything if kept.all() else _scores(reply, truth, weights),
                         with_twins=everything,
-                        baseline=_judged(trivial_metrics(truth, 2, usual, True), truth),
+                        baseline=_judged(trivial_metrics(truth, 2, usual, True, weights), truth),
                         drop={},
                         confusion=as_counts(confusion(truth, reply.predicted, 2)),
                         same_captures=self._share_captures(members, target.name),
@@ -134,8 +134,9 @@ def adapted(source: Domain, target: Domain, method: str) -> Examples:
     return Examples(rows.tags, pl.DataFrame(columns))
 
 
-def _scores(reply: Reply, truth: np.ndarray) -> Metrics:
-    return _judged(closed_set_metrics(truth, reply.probabilities, True, reply.predicted), truth)
+def _scores(reply: Reply, truth: np.ndarray, weights: np.ndarray) -> Metrics:
+    scores = closed_set_metrics(truth, reply.probabilities, True, reply.predicted, weights)
+    return _judged(scores, truth)
 
 
 def _judged(metrics: Metrics, truth: np.ndarray) -> Metrics:

@@ -56,6 +56,7 @@ class Pair(Record):
     drop: Metrics
     """The source's score at home minus this one. For all others pooled, the target's at home."""
     confusion: Counts
+    """The rows that were scored, without their weights."""
     same_captures: bool
 
     @property

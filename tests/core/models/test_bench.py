@@ -269,7 +269,13 @@ def test_rows_without_a_label_are_neither_learned_nor_scored(tmp_path):
     train, validation, test = (traffic(200, seed, KNOWN) for seed in range(3))
     blank = traffic(300, 3, ["benign"]).with_columns(label=pl.lit(None, pl.String))
     dirty = pl.concat([train, blank[:200]]), pl.concat([test, blank[200:]])
-    made = bench(check(*dirty, tmp_path / "run", validation=validation), "logistic")
+    run = check(*dirty, tmp_path / "run", validation=validation)
+    x, y = run.arrays("test", "binary")
+    assert len(x) == 200
+    assert y.tolist() == (~run.rows("test").tags["benign"]).to_list()
+    assert len(run.rows("test", where=pl.lit(True))) > 200
+    assert any("a check leaves them in their splits" in note for note in run.card.notes)
+    made = bench(run, "logistic")
     assert (made.rows["train"], made.rows["test"]) == (200, 200)
     assert made.results[0].metrics["accuracy"] > 0.95
     assert "300 rows without a label are left out." in made.notes

@@ -5,9 +5,10 @@ import subprocess
 import sys
 
 import pytest
+from models import FLOW_MAP, flows
 from sklearn.dummy import DummyClassifier
 
-from splitproof.core import bench
+from splitproof.core import bench, cross
 from splitproof.core.models import resuming, zoo
 
 CRASH = """
@@ -43,7 +44,7 @@ def fitted(monkeypatch):
     names, fit = [], zoo.fit
 
     def noted(model, *others):
-        names.append(model.name)
+        names.append(getattr(model, "name", model))
         return fit(model, *others)
 
     monkeypatch.setattr(zoo, "fit", noted)
@@ -64,6 +65,18 @@ def test_after_a_segfault_a_retry_fits_only_the_rest_for_the_same_result(lab_run
     assert not any(kept.iterdir())
     assert bench(lab_run, models, sample=300).id == resumed.id
     assert fitted == ["lightgbm", *models]
+
+
+def test_an_interrupted_cross_fits_only_the_rest_for_the_same_result(kept, fitted):
+    frames = {"a": flows(300), "b": flows(300, seed=1)}
+    options = {"datasets": dict.fromkeys(frames, FLOW_MAP), "protocol": "paper", "adapt": False}
+    with pytest.raises(KeyboardInterrupt):
+        cross(frames, ["logistic", Interrupted()], **options)
+    resumed = cross(frames, "logistic", **options)
+    assert fitted.count("logistic") == 2
+    assert not any(kept.iterdir())
+    assert cross(frames, "logistic", **options).id == resumed.id
+    assert fitted.count("logistic") == 4
 
 
 @pytest.mark.parametrize(

@@ -133,6 +133,8 @@ def test_a_sample_keeps_the_rare_side_and_says_so():
     assert made.datasets[0].sampled == pytest.approx(1040, abs=100)
     assert sum(cell(made, "big", "big").confusion[0]) >= 4
     assert any("extra rows of its rarer side" in note for note in made.notes)
+    always_attack = cell(made, "big", "big").baseline
+    assert always_attack["precision"] == pytest.approx(made.datasets[0].attack_share, abs=0.002)
 
 
 def test_a_concept_without_values_is_left_out_and_never_filled():

@@ -1,0 +1,90 @@
+"""A sample has more than its share of rare classes, which must not show in the scores."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import metrics as reference
+
+from splitproof.core import bench, check
+from splitproof.core.models.intervals import Groups
+from splitproof.core.models.open_set import rejection_threshold
+from splitproof.core.models.operating import attack_curve, operating_point
+from splitproof.core.models.scoring import leave_out
+
+SIZES = {"benign": 300, "flood": 4000, "quiet": 30, "sly": 25, "novel": 900, "odd": 20}
+# One answer a class, so that an honest sample gives the whole split's scores exactly.
+SCORES = {"benign": 0.3, "flood": 0.9, "quiet": 0.1, "sly": 0.2, "novel": 0.55, "odd": 0.99}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    def rows(seed, names):
+        label = np.repeat(names, [SIZES[name] for name in names])
+        size = np.random.default_rng(seed).normal(np.array([SCORES[n] for n in label]), 0.3)
+        return pl.DataFrame({"size": size, "label": label})
+
+    known, folder = list(SIZES)[:4], tmp_path_factory.mktemp("skewed") / "run"
+    return check(
+        rows(0, known),
+        rows(1, list(SIZES)),
+        folder,
+        validation=rows(2, known),
+        holdout=["novel", "odd"],
+    )
+
+
+def test_a_sample_scores_as_the_whole_split_does(run, tmp_path):
+    tags = run.rows(["validation", "test"]).tags
+    score = pl.col("class").cast(pl.String).replace_strict(SCORES)
+    tags.select("source_file", "source_row", score=score).write_parquet(tmp_path / "own.parquet")
+    whole, sample = (bench(run, predictions=tmp_path / "own.parquet", sample=n) for n in (0, 1500))
+    assert sample.rows["test"] < 225
+    assert sample.baseline == pytest.approx(whole.baseline)
+    ours, theirs = sample.results[0], whole.results[0]
+    assert ours.metrics == pytest.approx(theirs.metrics)
+    for field in "confusion", "open_confusion", "suggested_threshold", "rejection_threshold":
+        assert getattr(ours, field) == getattr(theirs, field)
+    assert len(ours.holdouts) == 9
+    for one, other in zip(ours.holdouts[::3], theirs.holdouts[::3], strict=True):
+        assert one.model_dump(exclude={"rows"}) == pytest.approx(other.model_dump(exclude={"rows"}))
+    point = operating_point(attack_curve(sample.predictions_file(ours.predictions)), 0.5, 0.1, 1)
+    assert point.recall == pytest.approx(4000 / 4055)
+    assert sum(point.confusion[0]) == next(c.rows for c in ours.classes if c.name == "benign")
+
+
+def test_weighted_scores_equal_scikit_learn(run):
+    made = bench(run, "logistic", task="class", sample=1500, balanced=True)
+    rows = pl.read_parquet(made.predictions_file(made.results[0].predictions)).filter(holdout=False)
+    pair, weighted = (rows["truth"], rows["predicted"]), {"sample_weight": rows["weight"]}
+    each = [(rows["truth"] == n, rows[f"probability:{n}"]) for n in rows["truth"].unique()]
+    expected = {
+        "accuracy": reference.accuracy_score(*pair, **weighted),
+        "precision": reference.precision_score(
+            *pair, average="weighted", zero_division=0, **weighted
+        ),
+        "macro_f1": reference.f1_score(*pair, average="macro", **weighted),
+        "mcc": reference.matthews_corrcoef(*pair, **weighted),
+        "roc_auc": np.mean([reference.roc_auc_score(*one, **weighted) for one in each]),
+        "pr_auc": np.mean([reference.average_precision_score(*one, **weighted) for one in each]),
+    }
+    assert {name: made.results[0].metrics[name] for name in expected} == pytest.approx(expected)
+
+
+def test_a_weight_counts_as_repeats_in_intervals_and_thresholds():
+    rng = np.random.default_rng(0)
+    truth, score, group, repeats = (
+        rng.integers(2, size=90),
+        rng.random(90),
+        np.arange(90) % 6,
+        rng.integers(1, 9, 90),
+    )
+    columns = truth, (score > 0.5).astype(int), score
+    weighted = leave_out(*columns, Groups(group, 6, "devices", repeats * 1.0), 2, True)
+    repeated = leave_out(
+        *(c.repeat(repeats) for c in columns), Groups(group.repeat(repeats), 6, "devices"), 2, True
+    )
+    for name, values in repeated.items():
+        assert weighted[name] == pytest.approx(values)
+    assert rejection_threshold(score, repeats) == np.quantile(
+        score.repeat(repeats), 0.95, method="higher"
+    )
