@@ -29,6 +29,10 @@ TITLES = {
     "own": "This run, as split",
 }
 BESIDE = ("time", "own")
+UNSURE = (
+    f" The score falls by more than {TOLERATED}, but there are too few test rows to tell that "
+    "from noise."
+)
 
 
 @dataclass(frozen=True)
@@ -57,12 +61,14 @@ def inflation(subject: Subject) -> Outcome:
     # The safe features are left out here, since guards drop honest signal along with leaks.
     honest = [steps[code] for code in ("device", "twins", "time") if code in steps]
     drops = [step for step in honest if _is_drop(start, step)]
+    fall = start.score - min(step.score for step in honest)
+    is_unsure = fall > TOLERATED and not drops
     is_whole = "device" in steps and shared.mean() >= LEAST_COVERAGE
     left_out = [name for name, kept in zip(subject.classes, shared, strict=True) if not kept]
     return Outcome(
-        status=flag_if(drops, is_open=not is_whole),
-        message=_message(subject, steps, shared),
-        value=start.score - min(step.score for step in honest),
+        status=flag_if(drops, is_open=is_unsure or not is_whole),
+        message=_message(subject, steps, shared) + (UNSURE if is_unsure else ""),
+        value=fall,
         rows=subject.size,
         scope=_scope(shared),
         steps=tuple(steps[code] for code in TITLES if code in steps),

@@ -1,6 +1,8 @@
 """Probe results inside a run, format version 1. Loads no model library."""
 
 import json
+import shutil
+from pathlib import Path
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import fingerprint
@@ -17,17 +19,25 @@ def store_probes(run: Run, result: ProbeResult) -> None:
     """The folder is named by its content, so probing twice stores one result."""
     text = result.model_dump_json(indent=1)
     folder = inside(run.path, f"probes/{fingerprint(text)[:12]}")
+    if is_as_sealed(folder / PROBES_FILE) and _newest(run) != folder:
+        # Sealed again, since the manifest's time decides which result is shown.
+        shutil.rmtree(folder)
     if not folder.exists():
         with sealed_folder(folder, kind="probes") as draft:
             (draft / PROBES_FILE).write_text(text, encoding="utf-8")
 
 
+def _newest(run: Run) -> Path | None:
+    folders = [file.parent for file in run.path.glob(f"probes/[!.]*/{PROBES_FILE}")]
+    return max(
+        folders, key=lambda f: (read_manifest(f).created, f.stat().st_mtime_ns), default=None
+    )
+
+
 def load_probes(run: Run) -> ProbeResult | None:
     """The newest result, or None where the run was never probed."""
-    folders = [file.parent for file in run.path.glob(f"probes/[!.]*/{PROBES_FILE}")]
-    if not folders:
+    if (newest := _newest(run)) is None:
         return None
-    newest = max(folders, key=lambda f: (read_manifest(f).created, f.stat().st_mtime_ns))
     name = f"probes/{newest.name}"
     try:
         fields = json.loads(inside(run.path, f"{name}/{PROBES_FILE}").read_bytes())

@@ -64,6 +64,17 @@ def test_inflation_blames_time_when_behaviour_changes(ask):
     assert scores(finding)["time"] < scores(finding)["device"] - 0.2
 
 
+def test_inflation_does_not_clear_a_fall_that_is_within_noise(ask):
+    frame = traffic(rows=300)
+    finding = ask(
+        "inflation",
+        frame.with_columns(pl.col(f) + noise(frame, 40 + n) for n, f in enumerate(FEATURES[:4])),
+    )
+    assert finding.value > 0.05
+    assert finding.status == "NOT_CHECKED"
+    assert "too few test rows to tell" in finding.message
+
+
 def test_inflation_clears_nothing_when_most_classes_cannot_be_compared(ask):
     frame = traffic()
     own = pl.when((pl.col("label") == "scan") & pl.col("host").str.ends_with("0"))

@@ -7,8 +7,9 @@ from typer.testing import CliRunner
 from splitproof.core import InputError, audit, probe, verify
 from splitproof.core.cli.main import build
 from splitproof.core.probes.catalogue import PROBES
+from splitproof.core.probes.findings import ProbeResult
 from splitproof.core.probes.probe import subject_of
-from splitproof.core.probes.stored import load_probes
+from splitproof.core.probes.stored import load_probes, store_probes
 
 
 @pytest.fixture
@@ -44,6 +45,16 @@ def test_an_edited_result_is_refused_and_breaks_the_seal(run, edit, cause):
     with pytest.raises(InputError, match=cause):
         load_probes(run)
     assert not verify(run).intact
+
+
+def test_a_repeat_of_an_earlier_seed_becomes_the_newest_result(run):
+    for seed in 0, 1, 0:
+        store_probes(
+            run, ProbeResult(run_id=run.run_id, seed=seed, sample_rows=1, input_rows=1, findings=())
+        )
+        assert load_probes(run).seed == seed
+    assert len(list(run.path.glob("probes/*"))) == 2
+    assert verify(run).intact
 
 
 def test_a_folder_that_is_no_run_gets_one_sentence(tmp_path):
