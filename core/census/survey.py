@@ -9,8 +9,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import Encoded, join, read_encoded, unify
+from splitproof.core.census.columns import Encoded, join, unify
 from splitproof.core.census.index import Cells, RowIndex, number_cells
+from splitproof.core.census.parts import read_encoded
 from splitproof.core.census.sample import Sample, choose_rows, sampled_names
 from splitproof.core.census.signatures import cell_words, sign
 from splitproof.core.census.table import Part, Table

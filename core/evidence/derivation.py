@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from splitproof.core.census.columns import ColumnReader
+from splitproof.core.census.parts import ColumnReader
 from splitproof.core.census.survey import Census
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import read_part
+from splitproof.core.census.parts import read_part
 from splitproof.core.census.survey import part_spans, within
 from splitproof.core.census.table import Part, Table
 from splitproof.core.common.errors import InputError, choices

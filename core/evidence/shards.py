@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
-from splitproof.core.census.columns import Encoded, read_part
+from splitproof.core.census.columns import Encoded
+from splitproof.core.census.parts import read_part
 from splitproof.core.census.signatures import cell_words, scramble
 from splitproof.core.census.survey import Census
 from splitproof.core.census.table import Part

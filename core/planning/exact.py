@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from splitproof.core.census.columns import ColumnReader
+from splitproof.core.census.parts import ColumnReader
 from splitproof.core.census.sample import SampleReader, sampled_names
 from splitproof.core.census.survey import Census
 from splitproof.core.common.progress import Progress

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import encode, read_part
+from splitproof.core.census.columns import encode
 from splitproof.core.census.index import NO_DEVICE
+from splitproof.core.census.parts import read_part
 from splitproof.core.census.signatures import sign
 from splitproof.core.census.survey import Census, part_spans, read_tag
 from splitproof.core.models.distinct import distinct_values

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from splitproof.core.census import columns
+from splitproof.core.census import parts
 from splitproof.core.census.loading import load_table
 from splitproof.core.common.parallel import each
 from splitproof.core.datasets import frames
@@ -25,10 +25,10 @@ def stored():
 def test_chosen_rows_come_in_the_order_asked_for(stored, monkeypatch, descriptors, size):
     frame, table = stored
     assert len(table.parts) == 8
-    monkeypatch.setattr(columns, "_spare_descriptors", lambda: descriptors)
+    monkeypatch.setattr(parts, "_spare_descriptors", lambda: descriptors)
     rows = np.random.default_rng(size).permutation(400)[:size]
     rows[: size // 2].sort()
-    read = columns.ColumnReader(table, rows)
+    read = parts.ColumnReader(table, rows)
 
     def as_read(name):
         column = read(name)

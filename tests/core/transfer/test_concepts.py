@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 from splitproof.core import InputError
-from splitproof.core.census.columns import read_part
 from splitproof.core.census.loading import load_table
+from splitproof.core.census.parts import read_part
 from splitproof.core.datasets.card import Column, DatasetCard
 from splitproof.core.datasets.catalog import list_profiles
 from splitproof.core.datasets.profile import Concept
