@@ -122,4 +122,4 @@ def _key(trial: Trial) -> str:
 
 @cache
 def _versions() -> list[list[str]]:
-    return [[found.version for found in distributions(name=name)] for name in LIBRARIES]
+    return [sorted({found.version for found in distributions(name=name)}) for name in LIBRARIES]

@@ -75,7 +75,10 @@ def parse(text: str, known: Collection[str]) -> Formula:
     try:
         source = re.sub(r"`([^`]*)`", lambda quoted: repr(quoted[1]), text)
         expression = reader.read(ast.parse(source.strip(), mode="eval").body)
-    except (SyntaxError, RecursionError, OverflowError, MemoryError):
+    except InputError:
+        raise
+    # Before Python 3.11.4, a null byte is a ValueError.
+    except (SyntaxError, ValueError, RecursionError, OverflowError, MemoryError):
         raise reader.refusal() from None
     if not reader.columns:
         raise InputError(

@@ -99,7 +99,7 @@ def _splits(run: Run) -> None:
             "Features", options, default=options[0], required=True, format_func=str.capitalize
         )
     # The id names only sources and settings, which another version may have split otherwise.
-    mark = fingerprint(run.manifest.created)[:4]
+    mark = fingerprint(run.manifest.artifacts)[:8]
     out = workspace("exports") / f"{run.run_id}-{mark}-{format}-{features}"
     if out.exists():
         st.caption("The files are in this folder:")

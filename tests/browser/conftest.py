@@ -8,16 +8,16 @@ from dashboard import serving
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 120_000
+CHROMIUM_NAMES = "chromium", "chromium-browser", "google-chrome"
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 @pytest.fixture(scope="module")
 def browser():
+    # Asked first, since a bare system lacks libraries that even Playwright's driver needs.
+    if not (program := next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
     with sync_playwright() as playwright:
-        program = shutil.which("chromium") or playwright.chromium.executable_path
-        if not Path(program).exists():
-            reason = "Chromium is not installed: run `playwright install chromium`"
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
         expect.set_options(timeout=PATIENCE_MS)
         chromium = playwright.chromium.launch(executable_path=program, args=[LOOPBACK_ONLY])
         yield chromium

@@ -15,6 +15,7 @@ from splitproof.core import audit, check, load_run, preview
 from splitproof.core.cli.main import build
 from splitproof.core.datasets.roots import ROOTS_VARIABLE
 from splitproof.core.gates.catalog import GATES
+from splitproof.core.splits import grouped
 from splitproof.pages.parts.gate_sliders import stops
 from splitproof.pages.parts.show import page_file
 from splitproof.pages.parts.verdict import amount
@@ -104,11 +105,14 @@ def test_the_first_click_can_train_on_a_split_without_validation(work):
     assert "--borrow-validation" in opened("models", run="run").code[0].value
 
 
-def test_a_run_sealed_again_does_not_get_the_splits_written_for_the_last(run, work):
+def test_a_run_sealed_again_does_not_get_the_splits_written_for_the_last(run, work, monkeypatch):
     written = shlex.split(opened("runs", run="run").code[-1].value)[4]
     (work / written).mkdir()
+    # As a later release might, this one splits the same data and settings in another way.
+    search = grouped.optimise
+    monkeypatch.setattr(grouped, "optimise", lambda *problem: (search(*problem) + 1) % 3)
     again = audit(work / "flows.csv", work / "runs/again", config=run.config)
-    assert again.run_id == run.run_id
+    assert (again.run_id, again.proof != run.proof) == (run.run_id, True)
     assert opened("runs", run="again").button[-1].label == "Write the splits"
 
 
