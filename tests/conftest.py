@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Before any test imports numpy, so that tests and the commands they start use the same kernels.
+import splitproof.core  # noqa: F401
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 
