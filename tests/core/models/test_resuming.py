@@ -9,12 +9,14 @@ from models import FLOW_MAP, flows
 from sklearn.dummy import DummyClassifier
 
 from splitproof.core import bench, cross
+from splitproof.core.evidence.comparing import differences
 from splitproof.core.models import resuming, zoo
 
 CRASH = """
 import os, resource, signal, sys
 from sklearn.dummy import DummyClassifier
 from splitproof.core import bench
+from splitproof.core.evidence.comparing import differences
 from splitproof.core.models import resuming
 
 class Crash(DummyClassifier):
@@ -63,7 +65,8 @@ def test_after_a_segfault_a_retry_fits_only_the_rest_for_the_same_result(lab_run
     resumed = bench(lab_run, models, sample=300)
     assert fitted == ["lightgbm"]
     assert not any(kept.iterdir())
-    assert bench(lab_run, models, sample=300).id == resumed.id
+    undisturbed = bench(lab_run, models, sample=300)
+    assert undisturbed.id == resumed.id, list(differences(undisturbed, resumed))
     assert fitted == ["lightgbm", *models]
 
 
