@@ -33,3 +33,11 @@ def quick_compilation():
     """For tests that train networks on so few rows that compiling them takes longest."""
     jax = pytest.importorskip("jax", reason="the extra `deep` is not installed")
     jax.config.update("jax_disable_most_optimizations", True)
+
+
+@pytest.fixture(autouse=True)
+def thread_settings(monkeypatch):
+    """A Dask cluster leaves these set, and the next test's commands would then round otherwise."""
+    for name in "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS":
+        monkeypatch.setenv(name, "")
+        monkeypatch.delenv(name)
