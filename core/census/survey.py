@@ -16,8 +16,9 @@ from splitproof.core.census.sample import Sample, choose_rows, sampled_names
 from splitproof.core.census.signatures import cell_words, sign
 from splitproof.core.census.table import Part, Table
 from splitproof.core.census.twins import ALONE, TwinCounts, count_twins, find_twins
-from splitproof.core.common.parallel import each, stream
+from splitproof.core.common.parallel import each, stream, thread_count
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.common.runtime import release_memory
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,9 @@ def survey(table: Table, progress: Progress = silent) -> Census:
     digest, lone_values = hashlib.sha256(), []
     work = partial(_survey_part, card.names("feature"), names)
     tasks = [(part, within(chosen, span)) for part, span in spans]
-    outcomes = stream(work, tasks, "Signing rows", progress, portable=True)
+    # The spare thread works while another waits for the disk.
+    threads = thread_count() + 1
+    outcomes = stream(work, tasks, "Signing rows", progress, portable=True, threads=threads)
     for outcome, (_, span) in zip(outcomes, spans, strict=True):
         high[span], low[span] = outcome.signatures.T
         digest.update(outcome.signatures.astype("<u8", copy=False).data)
@@ -86,11 +89,13 @@ def survey(table: Table, progress: Progress = silent) -> Census:
     each(lambda line: unify(sampled[line], vocabularies[line]), range(len(sampled)))
 
     progress("Finding twins", 0, 1)
+    release_memory()
     twin = find_twins(high, low)
     del low
     cell_counts, cell = number_cells(table)
     twins, group_of_twin = count_twins(twin, cell)
     group = np.append(group_of_twin, ALONE)[twin[chosen]]
+    release_memory()
     return Census(
         table=table,
         cells=Cells.of(cell_counts, table),

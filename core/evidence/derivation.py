@@ -9,6 +9,7 @@ from splitproof.core.census.parts import ColumnReader
 from splitproof.core.census.survey import Census
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress
+from splitproof.core.common.runtime import release_memory
 from splitproof.core.evidence.records import Proof
 from splitproof.core.evidence.tables import device_assignment
 from splitproof.core.features.preprocessor import Preprocessor, fit_step
@@ -38,6 +39,7 @@ def derive(
     """`retained` names the features to fit, where those are not the ones selected here."""
     card, place = census.table.card, assignment.place
     measured = measure_exactly(census, assignment, config, kind, progress)
+    release_memory()
     candidates = card.names("feature")
     names = [
         name for name in (measured.retained if retained is None else retained) if name in candidates
