@@ -16,7 +16,7 @@ from splitproof.core.census.sample import Sample, choose_rows, sampled_names
 from splitproof.core.census.signatures import cell_words, sign
 from splitproof.core.census.table import Part, Table
 from splitproof.core.census.twins import ALONE, TwinCounts, count_twins, find_twins
-from splitproof.core.common.parallel import each, stream, thread_count
+from splitproof.core.common.parallel import each, stream
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.runtime import release_memory
 
@@ -74,9 +74,7 @@ def survey(table: Table, progress: Progress = silent) -> Census:
     digest, lone_values = hashlib.sha256(), []
     work = partial(_survey_part, card.names("feature"), names)
     tasks = [(part, within(chosen, span)) for part, span in spans]
-    # The spare thread works while another waits for the disk.
-    threads = thread_count() + 1
-    outcomes = stream(work, tasks, "Signing rows", progress, portable=True, threads=threads)
+    outcomes = stream(work, tasks, "Signing rows", progress, portable=True)
     for outcome, (_, span) in zip(outcomes, spans, strict=True):
         high[span], low[span] = outcome.signatures.T
         digest.update(outcome.signatures.astype("<u8", copy=False).data)
