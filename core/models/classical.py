@@ -14,6 +14,7 @@ from splitproof.core.models.learner import Fitted, Lesson
 
 NEWTON_COEFFICIENTS = 300
 COLUMNS_PER_TREE = 40
+CELLS_WORTH_THREADS = 10_000_000
 
 
 def logistic(lesson: Lesson) -> Fitted:
@@ -75,7 +76,8 @@ def lightgbm(lesson: Lesson) -> Fitted:
         "feature_fraction": min(1, max(0.3, COLUMNS_PER_TREE / x.shape[1])),
         "deterministic": True,
         "force_row_wise": True,
-        "num_threads": lesson.threads,
+        # On few rows, waking the other threads for each leaf takes longer than its work.
+        "num_threads": lesson.threads if x.size >= CELLS_WORTH_THREADS else 1,
         "seed": lesson.seed,
         "verbosity": -1,
     }
