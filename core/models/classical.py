@@ -14,7 +14,7 @@ from splitproof.core.models.learner import Fitted, Lesson
 
 NEWTON_COEFFICIENTS = 300
 COLUMNS_PER_TREE = 40
-CELLS_WORTH_THREADS = 10_000_000
+CELLS_WORTH_BOOSTING_THREADS = 10_000_000
 
 
 def logistic(lesson: Lesson) -> Fitted:
@@ -77,7 +77,7 @@ def lightgbm(lesson: Lesson) -> Fitted:
         "deterministic": True,
         "force_row_wise": True,
         # On few rows, waking the other threads for each leaf takes longer than its work.
-        "num_threads": lesson.threads if x.size >= CELLS_WORTH_THREADS else 1,
+        "num_threads": lesson.threads if x.size >= CELLS_WORTH_BOOSTING_THREADS else 1,
         "seed": lesson.seed,
         "verbosity": -1,
     }
