@@ -23,7 +23,7 @@ KINDS = {
     "pip": r"pip install '?\.(\[\w+\])?'?",
     "benchmark": r"python benchmarks/\w+\.py\b.*",
     "excused": r"\.ci/run|SPLITPROOF_PICTURES=\S+ pytest tests/browser"
-    r"|python -m venv RIVALS && RIVALS/bin/pip install [\w -]+",
+    r"|python -m venv RIVALS && RIVALS/bin/pip install [\w '<-]+",
 }
 
 
