@@ -22,7 +22,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.dashboard import go_to, serving, settle, slider, visit
 
 PAGES = ["Datasets", "Split", "Gates", "Features", "Leakage", "Models", "Cross-dataset", "Runs"]
-REPEATS = 7
+REPEATS = measuring.sized(7)
 STOPWATCH = """() => {
     window.answered = new Promise(resolve => {
         const app = document.querySelector('[data-testid=stApp]');
@@ -74,7 +74,7 @@ def presses(page, control, key):
 
 def holdouts(page):
     times = []
-    for _ in range(3):
+    for _ in range(measuring.sized(3)):
         page.get_by_role("combobox", name="Holdout classes").click()
         times.append(timed(page, page.get_by_role("option").first.click))
         page.locator("h1").click()
@@ -125,10 +125,10 @@ def audit_and_measure(bench, data):
 
 
 def run(bench):
-    if (bench.real / "ton_iot").is_dir():
-        audit_and_measure(bench, bench.real / "ton_iot")
-    demo = bench.fresh("synthetic")
-    bench.splitproof("demo", demo, "--only", "diad", "--rows", 500_000, "--format", "parquet")
+    for data in measuring.samples("ton_iot"):
+        audit_and_measure(bench, data)
+    demo, rows = bench.fresh("synthetic"), measuring.sized(500_000, 5000)
+    bench.splitproof("demo", demo, "--only", "diad", "--rows", rows, "--format", "parquet")
     audit_and_measure(bench, demo / "diad")
 
 

@@ -2,9 +2,9 @@
 
 import shutil
 
-from measuring import main
+from measuring import main, sized
 
-SIZES = (10_000, 1_000_000)
+SIZES = sorted({10_000, sized(1_000_000, 10_000)})
 
 
 def run(bench):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 REAL = Path(__file__).resolve().parents[2] / "shared" / "data"
+SIZE = float(os.environ.get("SPLITPROOF_BENCH_SIZE", "1"))
 # A small process starts the measured one, whose peak would else include this process's memory.
 LAUNCHER = """
 import os, signal, subprocess, sys, time
@@ -34,8 +35,8 @@ class Timing:
 
 
 class Bench:
-    def __init__(self, scratch, real=REAL):
-        self.scratch, self.real = Path(scratch), real
+    def __init__(self, scratch):
+        self.scratch = Path(scratch)
         self._numbers = itertools.count()
         os.environ["SPLITPROOF_HOME"] = str(self.fresh("home"))
 
@@ -72,8 +73,22 @@ class Bench:
         print(f"{name}: {'; '.join(shown)}", flush=True)
 
 
+def sized(count, least=1):
+    """A number of rows, repeats or seconds, at the size that was asked for."""
+    return max(least, round(count * SIZE))
+
+
+def samples(*names):
+    """The paths of real samples. Where one is absent, says so and returns none."""
+    paths = [REAL / name for name in names]
+    if absent := [path for path in paths if not path.exists()]:
+        print(f"Skipped: this needs the real sample {absent[0]}.")
+    return [] if absent else paths
+
+
 def median(measure, repeats=3):
     """The middle one of several timings."""
+    repeats = sized(repeats)
     return sorted((measure() for _ in range(repeats)), key=lambda t: t.seconds)[repeats // 2]
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 from lightgbm import LGBMClassifier
-from measuring import main
+from measuring import main, samples, sized
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -28,7 +28,8 @@ from xgboost import XGBClassifier
 from splitproof import core
 from splitproof.core.models.results import list_benches
 
-SVM_SECONDS = 60
+SVM_SECONDS = sized(60)
+SAMPLE = sized(200_000)
 RECIPE = {
     "logistic": LogisticRegression(max_iter=1000),
     "forest": RandomForestClassifier(n_jobs=-1, random_state=0),
@@ -39,13 +40,19 @@ RECIPE = {
 
 
 def run(bench):
-    source = bench.real / "ton_iot"
+    for source in samples("ton_iot"):
+        compare(bench, source)
+
+
+def compare(bench, source):
     sealed = core.audit(source, bench.fresh("runs") / "run", split="random")
-    ours, result = bench.call(lambda: core.bench(sealed, features="all"))
-    bench.report("bench, 200,000 rows of TON_IoT", seconds=ours, overhead=overhead(result, ours))
+    ours, result = bench.call(lambda: core.bench(sealed, features="all", sample=SAMPLE))
+    bench.report(
+        f"bench, {SAMPLE:,} rows of TON_IoT", seconds=ours, overhead=overhead(result, ours)
+    )
 
     copy = shutil.copytree(sealed.path, bench.fresh(), ignore=shutil.ignore_patterns("models"))
-    cold = bench.splitproof("bench", copy, "--features", "all")
+    cold = bench.splitproof("bench", copy, "--features", "all", "--sample", SAMPLE)
     share = overhead(list_benches(copy)[0], cold.seconds)
     bench.report("the same as a command, with its imports", time=cold, overhead=share)
     bench.report("operating-point slider", median_ms=slider_ms(bench, sealed))
@@ -95,7 +102,7 @@ def prepared(source, sealed):
     frame[numbers] = frame[numbers].apply(pd.to_numeric, errors="coerce")
     train, test = (
         frame.iloc[sealed.rows(split, limit=limit).tags["source_row"].to_numpy()]
-        for split, limit in (("train", 140_000), ("test", 30_000))
+        for split, limit in (("train", SAMPLE * 70 // 100), ("test", SAMPLE * 15 // 100))
     )
     columns = make_column_transformer(
         (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),

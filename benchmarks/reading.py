@@ -1,16 +1,15 @@
 """Reading alone: a cold load beside a bare polars conversion of the same rows to Parquet."""
 
 import gzip
-import os
 import shutil
 from functools import partial
 
 import polars as pl
-from measuring import main
+from measuring import main, sized
 
 from splitproof.core import demo
 
-MEGABYTES = int(os.environ.get("SPLITPROOF_BENCH_MB", "1000"))
+MEGABYTES = sized(1000, 10)
 LOAD = """
 import sys
 from splitproof.core.census.loading import load_table
@@ -31,7 +30,7 @@ ZEEK_FIELDS = (
 
 
 def run(bench):
-    corpus = demo(bench.fresh("corpus"), 20_000, only="diad", format="parquet")["diad"]
+    corpus = demo(bench.fresh("corpus"), sized(20_000, 1000), only="diad", format="parquet")["diad"]
     frame = pl.read_parquet(sorted(corpus.rglob("*.parquet"))).sample(
         fraction=1, shuffle=True, seed=0
     )
@@ -78,12 +77,12 @@ def run(bench):
     wide.write_bytes(wide.read_bytes().decode().encode("utf-16"))
     compare("UTF-16", wide, 2 * tenth, BARE_UTF16)
 
-    folder, each = bench.fresh("files"), max(1, 2 * tenth // 2000)
+    folder, each = bench.fresh("files"), 100
     folder.mkdir()
-    for number in range(2000):
+    for number in range(files := 2 * tenth // each):
         start = number * each % (len(lines) - each)
         (folder / f"{number}.csv").write_bytes(header + b"".join(lines[start : start + each]))
-    compare("2,000 small files", folder, 2000 * each, source=folder / "*.csv")
+    compare(f"{files:,} small files", folder, files * each, source=folder / "*.csv")
 
     log, rows = bench.fresh("conn").with_suffix(".labeled"), 20 * tenth
     _write_zeek(log, rows)

@@ -1,9 +1,6 @@
 """How each rival is run, and `audit` plus `probe` timed against IDS2Eval.
 
-Rivals are programs in an environment of their own, never dependencies:
-
-    python -m venv RIVALS && RIVALS/bin/pip install vigia-nids ids2eval evidently 'pandas<3'
-    SPLITPROOF_RIVALS=RIVALS python benchmarks/rivals.py
+Rivals are programs in an environment of their own, never dependencies: docs/performance.md.
 """
 
 import json
@@ -11,7 +8,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from measuring import main
+from measuring import main, samples
 
 
 @dataclass(frozen=True)
@@ -81,13 +78,13 @@ def ids2eval_command(data: Path, roles: Roles, out: Path) -> list[str]:
 
 
 def run(bench):
-    if not program("ids2eval") or not bench.real.is_dir():
-        print("Skipped: this needs the real samples, and SPLITPROOF_RIVALS.")
+    if not program("ids2eval"):
+        print("Skipped: this needs IDS2Eval in SPLITPROOF_RIVALS.")
         return
-    for data, roles in [
-        (next((bench.real / "ton_iot").glob("*.parquet")), TON_IOT),
-        (bench.real / "cicids2017_improved", CICIDS),
-    ]:
+    if not (found := samples("ton_iot", "cicids2017_improved")):
+        return
+    ton_iot, cicids = found
+    for data, roles in [(next(ton_iot.glob("*.parquet")), TON_IOT), (cicids, CICIDS)]:
         out, home = bench.fresh(), bench.fresh("home")
         audit = bench.splitproof("audit", data, "--out", out, home=home)
         probe = bench.splitproof("probe", out, home=home)

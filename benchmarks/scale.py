@@ -1,7 +1,7 @@
 """Audits of the synthetic DIAD corpus, beside a bare polars read and the rivals.
 
 python benchmarks/scale.py                      # a million rows, the rivals, and growth
-python benchmarks/scale.py --rows 35672407      # the full size; needs about 75 GB of disk
+python benchmarks/scale.py --rows 35672407      # the full size; needs about 70 GB of disk
 """
 
 import argparse
@@ -16,7 +16,7 @@ from bare import bare_read
 
 from splitproof.core import demo
 
-MILLION = 1_000_000
+ROWS = measuring.sized(1_000_000, 10_000)
 PATIENCE = 6
 """A rival is stopped once it has taken this many times as long as the audit."""
 API = "import sys; from splitproof.core import audit; audit(*sys.argv[1:])"
@@ -85,11 +85,11 @@ def audits(bench, rows, kind, in_browser=False, given=None):
 def against_rivals(bench, kind):
     """The rivals need one file with a label column, so all read that."""
     data, roles = bench.fresh().with_suffix(f".{kind}"), rivals.DIAD_PARQUET
-    rows = pl.scan_parquet(corpus(bench, MILLION, "parquet") / "**/*.parquet")
+    rows = pl.scan_parquet(corpus(bench, ROWS, "parquet") / "**/*.parquet")
     (rows.sink_csv if kind == "csv" else rows.sink_parquet)(data)
     ours = measuring.median(lambda: bench.splitproof("audit", data, "--out", bench.fresh()))
     api = bench.python(API, data, bench.fresh())
-    bench.report(f"a million rows in one {kind} file", command=ours, api=api)
+    bench.report(f"{ROWS:,} rows in one {kind} file", command=ours, api=api)
     commands = {
         "Vigía": lambda: rivals.vigia_command(data, roles, bench.fresh()),
         "scikit-learn with Evidently": lambda: [
@@ -111,7 +111,7 @@ def against_rivals(bench, kind):
 
 
 def run(bench):
-    small, large = audits(bench, MILLION // 10, "csv"), audits(bench, MILLION, "csv")
+    small, large = audits(bench, ROWS // 10, "csv"), audits(bench, ROWS, "csv")
     bench.report("ten times the rows", times_as_long=large.seconds / small.seconds)
     for kind in "csv", "parquet":
         against_rivals(bench, kind)
@@ -125,6 +125,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, help="a corpus of that size that `demo` wrote")
     asked = parser.parse_args()
     if asked.rows:
-        measuring.main(lambda b: audits(b, asked.rows, asked.format, asked.browser, asked.data))
+        rows = measuring.sized(asked.rows, 1000)
+        measuring.main(lambda b: audits(b, rows, asked.format, asked.browser, asked.data))
     else:
         measuring.main(run)

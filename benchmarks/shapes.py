@@ -11,11 +11,12 @@ import measuring
 import numpy as np
 import polars as pl
 from bare import bare_read
+from measuring import sized
 
 
 def rows_of(rows, columns, seed, devices=100, continuous=0.5):
     """A fifth of the columns are honest; the rest shift with the device, and are dropped."""
-    rng = np.random.default_rng(seed)
+    rng, rows = np.random.default_rng(seed), sized(rows)
     device, label = rng.integers(0, devices, rows), rng.integers(0, 8, rows)
     frame = {
         "device": "10." + pl.Series(device).cast(str),
@@ -34,7 +35,7 @@ def rows_of(rows, columns, seed, devices=100, continuous=0.5):
 def repeated(seed):
     frame = rows_of(1_200_000, 130, seed)
     copies = frame.drop("device", "label")[
-        np.random.default_rng(1).integers(0, 120_000, frame.height)
+        np.random.default_rng(1).integers(0, frame.height // 10, frame.height)
     ]
     return frame.with_columns(copies)
 
@@ -49,7 +50,7 @@ def spoofed(seed):
 
 SHAPES = {
     "one huge file": (partial(rows_of, 2_400_000, 130), 1),
-    "5,000 small files": (partial(rows_of, 1_200_000, 130), 5_000),
+    "5,000 small files": (partial(rows_of, 1_200_000, 130), sized(5_000)),
     "1,000 columns": (partial(rows_of, 160_000, 1_000), 10),
     "a million spoofed devices": (spoofed, 10),
     "90% duplicates": (repeated, 10),

@@ -2,16 +2,16 @@
 
 import measuring
 import rivals
-from measuring import median
+from measuring import median, samples
 
 API = "import sys; from splitproof.core import {0}; {0}({1})"
 
 
 def run(bench):
-    if not bench.real.is_dir():
-        print("Skipped: this needs the real samples.")
+    if not (found := samples("ton_iot", "ciciomt2024/train", "ciciomt2024/test")):
         return
-    data = next((bench.real / "ton_iot").glob("*.parquet"))
+    ton_iot, train, test = found
+    data = next(ton_iot.glob("*.parquet"))
     audit = median(
         lambda: bench.splitproof("audit", data, "--holdout", "xss", "--out", bench.fresh()), 5
     )
@@ -22,9 +22,8 @@ def run(bench):
         )
         bench.report("against Vigía", vigia=vigia, ratio=audit.seconds / vigia.seconds)
 
-    sealed, home, published = bench.fresh(), bench.fresh("home"), bench.real / "ciciomt2024"
+    sealed, home = bench.fresh(), bench.fresh("home")
     bench.splitproof("audit", data, "--holdout", "xss", "--out", sealed, home=home)
-    train, test = published / "train", published / "test"
     for name, arguments, call, values in [
         ("inspect", [data], "sys.argv[1]", [data]),
         ("audit", [data, "--out", bench.fresh()], "*sys.argv[1:]", [data, bench.fresh()]),

@@ -23,11 +23,11 @@ DATASETS = [
     "ton_iot", "nf_ton_iot_v2", "nf_bot_iot_v2", "n_baiot/three_devices", "cicids2017_improved",
     "iot23/csv_9_captures", "bot_iot/best10_19col", "bot_iot/full_35col", "unsw_nb15",
 ]  # fmt: skip
-SEEDS = range(5)
+SEEDS = range(measuring.sized(5))
 SPLITKIT = """
 import sys, numpy as np, splitkit
 unit, label = np.load(sys.argv[1])
-for seed in range(5):
+for seed in map(int, sys.argv[2:]):
     splits = np.zeros(unit.max() + 1, int)
     for split, rows in enumerate(splitkit.split(groups=unit, y=label, seed=seed).indices.astuple()):
         splits[unit[rows]] = split
@@ -46,7 +46,8 @@ def by_folds(unit, label, seed):
 
 def by_splitkit(bench, unit, label):
     np.save(path := bench.scratch / "rows.npy", [unit, label])
-    lines = subprocess.check_output([rivals.program("python"), "-c", SPLITKIT, path], text=True)
+    command = [rivals.program("python"), "-c", SPLITKIT, path, *map(str, SEEDS)]
+    lines = subprocess.check_output(command, text=True)
     return [np.array(line.split(), int) for line in lines.splitlines()]
 
 
@@ -63,8 +64,8 @@ def best_of(problem, assignments):
 
 def run(bench):
     warnings.filterwarnings("ignore", "The least populated class")
-    for name in DATASETS if bench.real.is_dir() else []:
-        census = load_census(bench.real / name)
+    for path in measuring.samples(*DATASETS):
+        census = load_census(path)
         cells, roles = census.cells, ClassRoles.of(census.table.card, ())
         problem = device_problem(cells, roles, Config(), route(cells, roles, 0.1))
         parts = problem.objective, problem.units, problem.base
@@ -84,7 +85,7 @@ def run(bench):
         best = {who: best_of(problem, assignments) for who, assignments in found.items()}
         is_best = best["ours"][0] <= min(score for score, _ in best.values())
         bench.report(
-            name,
+            path.relative_to(measuring.REAL),
             devices=len(problem.units),
             **{who: text for who, (_, text) in best.items()},
             no_worse=is_best,

@@ -4,22 +4,31 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
-from measuring import main
+from measuring import main, samples, sized
 
 from splitproof import core
 from splitproof.core.census.census import load_census
 
 DATASETS = "ton_iot", "nf_bot_iot_v2", "iot23/csv_9_captures", "cicids2017_improved"
+SAMPLE = 200_000
 
 
 def run(bench):
-    paths = [bench.real / name for name in DATASETS]
+    if paths := samples(*DATASETS):
+        matrices(bench, paths)
+    for rows in 400_000, 4_000_000:
+        memory(bench, sized(rows, 2_000))
+
+
+def matrices(bench, paths):
     for path in paths:
         load_census(path)
     for model in "lightgbm", "forest":
-        seconds, result = bench.call(lambda m=model: core.cross(paths, m, out=bench.fresh()))
+        study = partial(core.cross, paths, model, sample=sized(SAMPLE), out=bench.fresh())
+        seconds, result = bench.call(study)
         bare = sum(fit.fit_seconds + fit.predict_seconds for fit in result.fits)
         bench.report(
             f"4 by 4, {model}",
@@ -29,16 +38,17 @@ def run(bench):
             ratio=seconds / bare,
         )
 
-    for rows in 400_000, 4_000_000:
-        corpora = core.demo(bench.fresh(), rows, only=["bot-iot", "ciciot2023"], format="parquet")
-        home = bench.fresh("home")
-        first, again = (bench.splitproof("cross", *corpora.values(), home=home) for _ in range(2))
-        bench.report(
-            f"two synthetic datasets of {rows:,} rows",
-            with_census=first,
-            again=again,
-            own_memory_gb=own_memory_gb(list(corpora.values()), home),
-        )
+
+def memory(bench, rows):
+    corpora = core.demo(bench.fresh(), rows, only=["bot-iot", "ciciot2023"], format="parquet")
+    home = bench.fresh("home")
+    first, again = (bench.splitproof("cross", *corpora.values(), home=home) for _ in range(2))
+    bench.report(
+        f"two synthetic datasets of {rows:,} rows",
+        with_census=first,
+        again=again,
+        own_memory_gb=own_memory_gb(list(corpora.values()), home),
+    )
 
 
 def own_memory_gb(paths, home):

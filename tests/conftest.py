@@ -10,6 +10,15 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("it takes minutes: make test ARGS=--slow")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     """Tests never touch the user's workspace."""

@@ -1,5 +1,6 @@
 """Every example in the docs runs, page by page, no command goes untested, and links resolve."""
 
+import itertools
 import re
 import shutil
 
@@ -20,14 +21,11 @@ from docs import (
 from splitproof.core import demo
 from splitproof.core.cli.main import build
 from splitproof.core.gates.catalog import GATES
-from splitproof.core.models import zoo
 from splitproof.core.planning.config import Config
 
 USUAL_AUDIT = ["audit", "demo/diad", "--out"]
 # Appended to the long trainings, which are those in text blocks. The last of an option counts.
 SHRINKING = {"bench": ["--sample", "300", "--epochs", "1"], "cross": ["--sample", "1000"]}
-# Compiling all seven networks for each dataset takes minutes. test_deep.py trains every one.
-FEWER_NETWORKS = {"paper": (*zoo.GROUPS["classical"], "cnn"), "ablation": ("cnn",)}
 
 
 def steps(page, on_real_data):
@@ -41,6 +39,17 @@ def steps(page, on_real_data):
             if command.kind == "example":
                 words = command.words[1:]
                 yield words + (SHRINKING.get(words[0], []) if language == "text" else [])
+
+
+def trains_networks(step):
+    return step[0] == "bench" and "paper" in step
+
+
+def examples():
+    for page, is_real in itertools.product(PAGES, (False, True)):
+        if found := list(steps(page, is_real)):
+            marks = [pytest.mark.slow] * any(map(trains_networks, found))
+            yield pytest.param(page, is_real, id=page.stem + "-real" * is_real, marks=marks)
 
 
 @pytest.fixture(scope="module")
@@ -65,15 +74,7 @@ def run(words, in_own_process):
     return done.exit_code, done.output
 
 
-@pytest.mark.parametrize(
-    ("page", "on_real_data"),
-    [
-        pytest.param(page, is_real, id=page.stem + "-real" * is_real)
-        for page in PAGES
-        for is_real in (False, True)
-        if any(steps(page, is_real))
-    ],
-)
+@pytest.mark.parametrize(("page", "on_real_data"), list(examples()))
 def test_the_examples_run(page, on_real_data, corpora, tmp_path, request, monkeypatch):
     """The README's start as a new user's do. The others share this process and one workspace."""
     found, is_readme = list(steps(page, on_real_data)), page == ROOT / "README.md"
@@ -91,9 +92,8 @@ def test_the_examples_run(page, on_real_data, corpora, tmp_path, request, monkey
         if step[:-1] == USUAL_AUDIT and not is_readme:
             shutil.copytree(request.getfixturevalue("usual_run"), step[-1])
             continue
-        if "paper" in step and step[0] == "bench":
+        if trains_networks(step):
             request.getfixturevalue("quick_compilation")
-            monkeypatch.setattr(zoo, "GROUPS", zoo.GROUPS | FEWER_NETWORKS)
         status, printed = run(step, is_readme)
         may_reject = step[0] in ("audit", "check", "verify")
         assert status in (0, may_reject), (step, printed)

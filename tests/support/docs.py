@@ -5,6 +5,8 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SUBCOMMANDS = sorted(file.stem for file in (ROOT / "core/cli/commands").glob("[!_]*.py"))
@@ -13,17 +15,18 @@ SHELLS = "bash", "sh", "shell", "console"
 PROGRAMS = "splitproof|make|pip|python3?|dask|pytest|streamlit|git|uvx?|ruff|mypy|ssh|curl|cd|sudo"
 COMMAND = re.compile(rf"(\w+=\S+ )*(\S*/)?({PROGRAMS}) \S.*|\.ci/run")
 SYNOPSIS = re.compile(rf"({'|'.join(SUBCOMMANDS)}) \S.*")
-# The first pattern that fits decides. Each kind has a test in test_docs.py or test_docs_tools.py.
+# The first pattern that fits decides. Each kind has a test in test_docs*.py or in slow/.
 KINDS = {
     "dashboard": r"splitproof ui\b.*|make run\b.*",
     "cluster": r"dask (scheduler|worker)\b.*|splitproof .*--scheduler .*",
     "help": r"splitproof COMMAND --help",
     "example": r"splitproof .*",
-    "make": r"(SPLITPROOF_\w+=\S+ )?make (test|lint|bench)\b.*",
-    "pip": r"pip install '?\.(\[\w+\])?'?",
-    "benchmark": r"python benchmarks/\w+\.py\b.*",
-    "excused": r"\.ci/run|SPLITPROOF_PICTURES=\S+ pytest tests/browser"
-    r"|python -m venv RIVALS && RIVALS/bin/pip install [\w '<-]+",
+    "check": r"make lint|make test( ARGS=--slow)?|\.ci/run",
+    "pip": r"pip install (\.|'\.\[cluster\]')",
+    "pictures": r"SPLITPROOF_PICTURES=docs/images pytest tests/browser\S*",
+    "bench": r'make bench( ARGS="[\w ]+")?',
+    "rivals": r"python -m venv RIVALS && RIVALS/bin/pip install .*|\w+=RIVALS make bench",
+    "script": r"python benchmarks/\w+\.py\b.*",
 }
 
 
@@ -69,3 +72,7 @@ def documented(kind):
     """The distinct commands of one kind, in the order of the pages."""
     found = (command for page in PAGES for command in commands(page.read_text()))
     return list({command.text: command for command in found if command.kind == kind}.values())
+
+
+def each(kind):
+    return pytest.mark.parametrize("command", documented(kind), ids=lambda command: command.text)

@@ -1,12 +1,11 @@
-"""The commands in the docs that start a server, or that use make, pip or a benchmark.
+"""The commands in the docs that start a server.
 
-Servers get a free port, and listen on loopback only, whatever address the docs give.
+They get a free port, and listen on loopback only, whatever address the docs give.
 """
 
 import json
 import os
 import re
-import shlex
 import shutil
 import signal
 import socket
@@ -20,17 +19,13 @@ from pathlib import Path
 import pytest
 from engine import traffic
 
-from docs import ROOT, documented
+from docs import ROOT, documented, each
 
 BIN = Path(sys.executable).parent
 LOOPBACK = "127.0.0.1"
 # Never builds the environment: that needs the network, and these tests run in it.
 MAKE = "make --old-file=.venv/.ready"
 PATIENCE = 120
-
-
-def each(kind):
-    return pytest.mark.parametrize("command", documented(kind), ids=lambda command: command.text)
 
 
 @pytest.fixture
@@ -121,40 +116,3 @@ def test_an_audit_runs_on_the_documented_cluster(shell, tmp_path):
         with distributed.Client(address) as client:
             (tasks,) = client.run(lambda dask_worker: dask_worker.state.executed_count).values()
     assert tasks > 0
-
-
-@each("pip")
-def test_pip_would_install_it_with_the_libraries_at_hand(command, shell, tmp_path):
-    """A dry run, offline. test_packaging.py installs and uses the package itself."""
-    for name in "core", "cache", "pages", "pyproject.toml", "README.md", "LICENSE":
-        (tmp_path / name).symlink_to(ROOT / name)
-    done = output_of(f"{command.text} --dry-run --no-index --no-build-isolation", shell)
-    assert "Would install splitproof" in done.stdout
-    assert "does not provide the extra" not in done.stderr
-
-
-@each("make")
-def test_make_would_run_programs_and_scripts_that_exist(command, shell):
-    """A dry run: `make test` would run this test, `make lint` is CI's, and benchmarks take long."""
-    line = command.text.replace("make", f"{MAKE} --dry-run", 1)
-    recipe = output_of(line, shell | {"cwd": ROOT}).stdout
-    programs = re.findall(r"(?:\.venv|\.\.)/bin/([\w-]+)", recipe)
-    assert programs and all((BIN / name).exists() for name in programs)
-    for script, names in re.findall(r"(benchmarks/\w+\.py)(.*)", recipe):
-        assert (ROOT / script).exists()
-        assert all((ROOT / f"benchmarks/{name}.py").exists() for name in shlex.split(names))
-
-
-@each("benchmark")
-def test_a_benchmark_starts_and_knows_its_options(command, shell):
-    """With --help appended, since even a small one takes minutes."""
-    usage = output_of(f"{command.text} --help", shell | {"cwd": ROOT}).stdout
-    assert all(re.search(rf"{word}\b", usage) for word in command.words if word.startswith("--"))
-
-
-@each("excused")
-def test_what_cannot_run_here_is_sound_shell_and_names_what_exists(command):
-    """These install from the network, or run the tests again and rewrite the screenshots."""
-    subprocess.run(["bash", "-n", "-c", command.text], check=True)
-    for path in re.findall(r"(?:docs|tests|\.ci)/\S+", command.text):
-        assert (ROOT / path).exists()

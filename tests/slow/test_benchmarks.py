@@ -1,0 +1,39 @@
+"""The documented benchmarks, each as written but at a small size. No timing is judged."""
+
+import re
+
+import pytest
+
+from docs import ROOT, documented, each
+
+pytestmark = pytest.mark.slow
+SMALL = {"SPLITPROOF_BENCH_SIZE": "0.01"}
+NAMES = re.findall(r'^    "(\w+)",$', (ROOT / "benchmarks/run.py").read_text(), re.MULTILINE)
+RIVALS = "Vigía", "splitkit", "Evidently", "IDS2Eval"
+
+
+def sections(printed):
+    return dict(re.findall(r"^== (\w+)\n(.*?)(?=^== |\Z)", printed, re.MULTILINE | re.DOTALL))
+
+
+@each("bench")
+def test_without_samples_or_rivals_each_benchmark_reports_or_says_why_not(command, clone):
+    asked = [name for word in command.words[2:] for name in word.removeprefix("ARGS=").split()]
+    found = sections(clone.run(command.text, **SMALL))
+    assert list(found) == (asked or NAMES)
+    assert all(re.search(r"^Skipped: |: .* \d", text, re.MULTILINE) for text in found.values())
+
+
+def test_with_samples_and_rivals_none_is_skipped(clone, samples):
+    install, bench = documented("rivals")
+    clone.run(install.text)
+    found = sections(printed := clone.run(bench.text, **SMALL))
+    assert list(found) == NAMES
+    assert all(rival in printed for rival in RIVALS)
+    assert not re.search("Skipped|ended with", printed), printed
+
+
+@each("script")
+def test_a_benchmark_runs_by_itself(command, clone):
+    clone.run("make .venv/.ready")
+    assert re.search(r": .* \d", clone.run(command.text, **SMALL))
