@@ -74,7 +74,7 @@ def drift_by_split(measured: Measurements, threshold: float) -> alt.LayerChart:
         .mark_point(filled=True, size=70, opacity=0.9)
         .encode(
             y=names_down("feature", worst).axis(grid=True, labelLimit=style.LABEL_WIDTH),
-            x=alt.X("drift:Q", title="Drift from train (JS + KS)"),
+            x=alt.X("drift:Q", title="Drift from train (JS + KS)").axis(tickCount=10),
             color=colour_by("split", colours),
             shape=alt.Shape("split:N", title=None).scale(domain=list(colours)),
             tooltip=["feature:N", "split:N", alt.Tooltip("drift:Q", format=".4f")],

@@ -95,13 +95,13 @@ def training_curve(result: Result) -> alt.LayerChart:
         .mark_line(point=True)
         .encode(
             x=epochs,
-            y=alt.Y("loss:Q", title="Loss", scale=alt.Scale(type="log")),
+            y=alt.Y("loss:Q", title="Loss (log scale)").scale(type="log", nice=False, padding=12),
             color=colour_by("split", {"train": BLUE, "validation": AMBER}),
             tooltip=["epoch:Q", "split:N", alt.Tooltip("loss:Q", format=".4g")],
         )
     )
     kept = alt.Chart(table([{"epoch": result.best_epoch}])).mark_rule(color=INK, strokeDash=[4, 4])
-    return alt.LayerChart(layer=[lines, kept.encode(x=epochs)]).properties(width=620, height=280)
+    return alt.LayerChart(layer=[lines, kept.encode(x=epochs)]).properties(width=620, height=360)
 
 
 def feature_bars(shares: dict[str, float], measure: str) -> alt.Chart:

@@ -68,7 +68,8 @@ def _lines(
     )
     chance = alt.Chart(table({"x": x, "y": y} for x, y in trivial)).encode(**axes)
     layers = [chance.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1), drawn]
-    return alt.LayerChart(layer=layers).properties(width=420, height=380)
+    # On a page the legend takes its room from the plot.
+    return alt.LayerChart(layer=layers).properties(width=420, height=400 + 10 * len(lines))
 
 
 def _evenly_along(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -22,12 +22,15 @@ class OperatingPoint:
     missed_attacks_per_day: float
 
 
-def attack_curve(predictions: Path) -> Curve | None:
-    """From the known-class rows of a predictions file. None without scores, or with one class.
+@dataclass(frozen=True)
+class AttackScores:
+    curve: Curve
+    benign_rows: int
+    """Those that were scored, whatever they stand for. They bound what is known of false alerts."""
 
-    The weights of a sample are scaled so that the negatives add up to the benign rows that were
-    scored, since that number bounds what can be said about false alerts.
-    """
+
+def attack_scores(predictions: Path) -> AttackScores | None:
+    """From the known-class rows of a predictions file. None without scores, or with one class."""
     try:
         file = pl.scan_parquet(predictions, glob=False)
         # Older benches store no weights.
@@ -36,10 +39,9 @@ def attack_curve(predictions: Path) -> Curve | None:
     except (OSError, pl.exceptions.PolarsError):
         raise InputError(f"{predictions.name} is missing or damaged: train again.") from None
     rows = rows.filter(~pl.col("holdout")).drop_nulls()
-    is_benign, weights = rows["benign"].to_numpy(), rows["weight"].to_numpy()
-    scale = weights[is_benign].mean() if is_benign.any() else 1
-    curve = Ranking(~is_benign, rows["score"].to_numpy(), weights / scale).curve()
-    return curve if curve.has_both else None
+    is_benign = rows["benign"].to_numpy()
+    curve = Ranking(~is_benign, rows["score"].to_numpy(), rows["weight"].to_numpy()).curve()
+    return AttackScores(curve, int(is_benign.sum())) if curve.has_both else None
 
 
 def operating_point(

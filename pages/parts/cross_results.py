@@ -153,10 +153,9 @@ def _helps(cross: Cross) -> None:
 def _mapping(cross: Cross) -> None:
     st.caption(
         "Exact is the quantity itself, derived follows by arithmetic, and a proxy only resembles "
-        "it. A concept is used when every dataset has it. Double-click a cell to read all of it."
+        "it. A concept is used when every dataset has it."
     )
     if rows := tables.mapping_rows(cross.datasets):
-        widths = {name: st.column_config.TextColumn(width=280) for name in ("Formula", "Note")}
-        show.table(rows, height="content", column_config=widths)
+        show.text_table(rows)
     else:
         st.caption("These datasets have no concepts, so the columns of their schema are used.")

@@ -3,13 +3,15 @@
 import streamlit as st
 
 from splitproof.core.charts import features as charts
-from splitproof.core.features.health import Health
+from splitproof.core.charts.style import rounded
+from splitproof.core.features.health import HIGH_CORRELATION, Health
 from splitproof.core.features.selection import above_chance
 from splitproof.pages.parts import show
 from splitproof.pages.parts.text import words
 from splitproof.pages.parts.whatif import View
 
 NOTHING_KEPT = "No feature is kept. Loosen a guard above, or take a suggestion."
+WRAPPING_ROW = 60  # Streamlit wraps cells only in rows over 4 rem high.
 NUMBERS = {
     "Label information": "The share of the label's entropy that it explains, on train.",
     "Device": "Normalised mutual information (NMI) with the device, above chance.",
@@ -17,6 +19,21 @@ NUMBERS = {
     "honest feature can tell the device; a fingerprint still does once the class is known.",
     "Drift": "Jensen-Shannon divergence plus Kolmogorov-Smirnov distance, train to validation.",
     "Missing": "The share of train that is missing or infinite.",
+}
+HEALTH = {
+    "missing_rate": "The share of cells that are missing or infinite.",
+    "clipping_rate": "The share of numbers beyond train's 0.1% and 99.9% quantiles.",
+    "variance_retention": "The share of numeric features that still vary once clipped.",
+    "near_zero_variance": "How many do not.",
+    "entropy_median": "Bits in a feature's bins on train. Near 0, it is almost constant.",
+    "entropy_iqr": "How much that differs between features.",
+    "correlation_redundancy": "The mean absolute correlation between two features.",
+    "high_correlation": f"Pairs that correlate by over {HIGH_CORRELATION}.",
+    "iqr_outlier": "Train values over 1.5 interquartile ranges beyond the quartiles.",
+    "z_outlier": "Train values over 3 standard deviations from the mean.",
+    "mad_outlier": "Train values over 3.5 scaled median absolute deviations from the median. "
+    "Undefined where most are equal.",
+    "duplicate_rate": "The share of a split's rows that repeat another of its rows.",
 }
 
 
@@ -38,8 +55,8 @@ def selection(view: View) -> None:
     number = st.column_config.NumberColumn
     columns = {name: number(format="%.3f", help=about) for name, about in NUMBERS.items()}
     columns["Feature"] = st.column_config.Column(pinned=True)
-    columns["Why"] = st.column_config.Column(help="Double-click a cell to read all of it.")
-    show.table(rows, column_config=columns)
+    columns["Why"] = st.column_config.Column(width=360)
+    show.table(rows, column_config=columns, row_height=WRAPPING_ROW, height=9 * WRAPPING_ROW)
 
 
 def drift(view: View) -> None:
@@ -69,21 +86,17 @@ def correlation(view: View) -> None:
 def health(view: View) -> None:
     if (found := _sealed_health(view)) is None:
         return
-    summary, outliers = st.columns([2, 3], gap="medium")
-    with summary:
-        st.caption(f"Context that no gate judges, from {found.rows:,} rows.")
-        show.table(
-            ({"Measure": words(name), "Value": value} for name, value in found.summary.items()),
-            column_config={"Value": st.column_config.NumberColumn(format="%.4g")},
-            height="content",
-        )
-    with outliers:
-        st.caption(
-            "The share of train that each rule calls an outlier.",
-            help="Beyond the quartiles by 1.5 interquartile ranges (IQR), 3 standard deviations "
-            "from the mean, or 3.5 scaled median absolute deviations (MAD) from the median.",
-        )
-        show.chart(lambda: charts.outliers(found), "Outliers by three rules", view.key)
+    st.caption(f"Context on the kept features that no gate judges, from {found.rows:,} rows.")
+    show.text_table(
+        {
+            "Measure": words(name),
+            "Value": "undefined" if value is None else rounded(value, 4),
+            "What it is": next(text for start, text in HEALTH.items() if name.startswith(start)),
+        }
+        for name, value in found.summary.items()
+    )
+    show.section("Outliers", "The share of train that each of those three rules calls an outlier.")
+    show.chart(lambda: charts.outliers(found), "Outliers by three rules", view.key)
 
 
 def _sealed_health(view: View) -> Health | None:

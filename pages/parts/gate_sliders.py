@@ -17,6 +17,11 @@ KINDS = {
     "hard": "**Hard gates** :gray[· any failure rejects the run]",
     "advisory": "**Advisory gates** :gray[· a failure rejects the run unless it is waived]",
 }
+NOTES = (
+    "Before repair is the value before twins went to quarantine. With holdouts also counts the "
+    "holdout rows, which the gate leaves out. By chance is what shuffled rows would score. By "
+    "construction means that the split was built to meet the gate; it is measured all the same."
+)
 RUNGS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
 
 
@@ -35,7 +40,7 @@ def stops(gate: Gate, *also: float | None) -> list[float]:
 
 def sliders(view: View) -> None:
     for kind, title in KINDS.items():
-        st.markdown(title)
+        st.markdown(title, help=NOTES)
         for gate in GATES.values():
             if gate.kind == kind:
                 with st.container(border=True, gap="xxsmall", key=f"gate-{gate.id}"):
@@ -71,13 +76,13 @@ def _figures(gate: Gate, result: GateResult, is_estimate: bool) -> list[str]:
     if result.value is None:
         return [":gray[no value]"]
     low, high = result.bounds or (result.value, result.value)
-    unit = " points" * (gate.unit == "points")
+    unit = f" {gate.unit.removesuffix('s' * (result.value == 1))}" if gate.unit.isalpha() else ""
     gap = abs(result.threshold - result.value)
     side = "to spare" if gate.meets(result.value, result.threshold) else "past the limit"
     notes = [f"{rounded(gap, 3)} {side}" if gap > 1e-12 else "at the limit"]
     if is_estimate and low < high < FAR:
         notes.append(f"range {amount(gate.id, low)} to {amount(gate.id, high)}")
-    context = {"before repair": result.before_repair, "all rows": result.all_rows}
+    context = {"before repair": result.before_repair, "with holdouts": result.all_rows}
     notes += [
         f"{title}: {amount(gate.id, value)}"
         for title, value in (context | {"by chance": result.chance}).items()

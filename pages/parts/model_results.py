@@ -92,7 +92,11 @@ def _classes_and_devices(bench: Bench) -> None:
     if not bench.results[0].devices:
         st.caption("This dataset names no devices. Audit it again with a device column.")
         return
-    show.section("Devices", f"The same for each test device, up to {charts.MOST_DEVICES}.")
+    show.section(
+        "Devices",
+        f"The same for each test device, up to {charts.MOST_DEVICES}. From a sample, these rows "
+        "are estimates for the whole split.",
+    )
     show.chart(lambda: charts.share_heatmap(bench, "devices"), "Right answers by device", bench.id)
     show.section("Device rotation", "Refitted without some devices, and tested on them.")
     if bench.device_rotation:

@@ -6,8 +6,8 @@ import streamlit as st
 
 from splitproof.core.charts.models import confusion_matrix
 from splitproof.core.charts.models_curves import pr_curves, roc_curves
-from splitproof.core.models.metrics import BINARY_LABELS, Curve
-from splitproof.core.models.operating import attack_curve, operating_point
+from splitproof.core.models.metrics import BINARY_LABELS
+from splitproof.core.models.operating import AttackScores, attack_scores, operating_point
 from splitproof.core.models.results import Bench
 from splitproof.core.models.tables import first_seeds
 from splitproof.core.models.zoo import title
@@ -17,17 +17,17 @@ from splitproof.pages.parts.text import percent
 
 PREVALENCES = 0.00001, 0.0001, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 0.9
 NO_SCORES = "This needs attack scores on benign and attack test rows: train on the binary task."
-_curve = lru_cache(maxsize=32)(attack_curve)
+_read = lru_cache(maxsize=32)(attack_scores)
 
 
-def _curves(bench: Bench) -> dict[str, Curve]:
+def _scores(bench: Bench) -> dict[str, AttackScores]:
     files = {name: one.predictions for name, one in first_seeds(bench).items()}
-    found = {name: _curve(bench.predictions_file(file)) for name, file in files.items()}
-    return {name: curve for name, curve in found.items() if curve and bench.scores_attacks}
+    found = {name: _read(bench.predictions_file(file)) for name, file in files.items()}
+    return {name: scores for name, scores in found.items() if scores and bench.scores_attacks}
 
 
 def curves(bench: Bench) -> None:
-    found = {title(name): curve for name, curve in _curves(bench).items()}
+    found = {title(name): scores.curve for name, scores in _scores(bench).items()}
     if not found:
         st.caption(NO_SCORES)
         return
@@ -42,7 +42,7 @@ def curves(bench: Bench) -> None:
 
 @st.fragment
 def operating(bench: Bench) -> None:
-    found = _curves(bench)
+    found = _scores(bench)
     if not found:
         st.caption(NO_SCORES)
         return
@@ -62,7 +62,7 @@ def operating(bench: Bench) -> None:
             f"Validation suggests {suggested:.4g}. A threshold chosen by looking at these test "
             "rows flatters the score."
         )
-    point = operating_point(found[model], threshold, prevalence, volume)
+    point = operating_point(found[model].curve, threshold, prevalence, volume)
     precision = "No alerts" if point.precision is None else percent(point.precision)
     show.figures(
         ("Recall", percent(point.recall), "The share of attacks that raise an alert."),
@@ -72,7 +72,7 @@ def operating(bench: Bench) -> None:
     )
     show.chart(lambda: confusion_matrix(BINARY_LABELS, point.confusion), "Confusion at threshold")
     if not point.false_positive_rate:
-        benign = sum(point.confusion[0])
+        benign = found[model].benign_rows
         st.caption(
             f"No false alert among {benign:,} benign test rows still allows up to about "
             f"{min(1, 3 / benign) * (1 - prevalence) * volume:,.0f} a day."

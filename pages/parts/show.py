@@ -76,6 +76,12 @@ def table(rows: Iterable[Mapping[str, Any]], **options: Any) -> Any:
     return st.dataframe(frame, **{"hide_index": True, "placeholder": "", **options})
 
 
+def text_table(rows: Iterable[Mapping[str, str]]) -> None:
+    """A short table whose cells wrap, for sentences that `table` would cut off."""
+    cells = [{heading: plain(text) for heading, text in row.items()} for row in rows]
+    st.table(cells, border="horizontal", hide_index=True)
+
+
 def figures(*entries: tuple[str, str, str]) -> None:
     """A row of key figures, each a label, a value and a one-line explanation."""
     for column, (label, value, explanation) in zip(st.columns(len(entries)), entries, strict=True):

@@ -35,7 +35,10 @@ def _sizes(facts: SplitFacts) -> None:
         if devices := facts.device_counts.get(name):
             notes.append(f"{devices:,} devices")
         held = getattr(facts.zero_day.rows, name)
-        about = f"{held:,} of these are holdout rows. Devices count by their known-class rows."
+        about = (
+            f"{held:,} of these are holdout rows. Devices count by their known-class rows. The "
+            "share is of all rows, where the Ratio drift gate leaves quarantine out."
+        )
         if name == "quarantine":
             about = f"Set aside: {'; '.join(reasons) or 'nothing'}."
         column.metric(

@@ -47,7 +47,7 @@ def state_of(result: GateResult) -> str:
 
 def amount(gate: str, value: float | None, threshold: float | None = None) -> str:
     if value is None:
-        return "none"
+        return "no value"
     return rounded(value, 4, threshold) + "%" * (GATES[gate].unit == "%")
 
 

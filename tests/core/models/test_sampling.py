@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 from splitproof.core import bench, check
 from splitproof.core.models.intervals import Groups
 from splitproof.core.models.open_set import rejection_threshold
-from splitproof.core.models.operating import attack_curve, operating_point
+from splitproof.core.models.operating import attack_scores, operating_point
 from splitproof.core.models.scoring import leave_out
 
 SIZES = {"benign": 300, "flood": 4000, "quiet": 30, "sly": 25, "novel": 900, "odd": 20}
@@ -47,9 +47,11 @@ def test_a_sample_scores_as_the_whole_split_does(run, tmp_path):
     assert len(ours.holdouts) == 9
     for one, other in zip(ours.holdouts[::3], theirs.holdouts[::3], strict=True):
         assert one.model_dump(exclude={"rows"}) == pytest.approx(other.model_dump(exclude={"rows"}))
-    point = operating_point(attack_curve(sample.predictions_file(ours.predictions)), 0.5, 0.1, 1)
+    scores = attack_scores(sample.predictions_file(ours.predictions))
+    point = operating_point(scores.curve, 0.5, 0.1, 1)
     assert point.recall == pytest.approx(4000 / 4055)
-    assert sum(point.confusion[0]) == next(c.rows for c in ours.classes if c.name == "benign")
+    assert point.confusion == theirs.confusion
+    assert scores.benign_rows == next(c.rows for c in ours.classes if c.name == "benign")
 
 
 def test_weighted_scores_equal_scikit_learn(run):
