@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Literal
 
 import polars as pl
+import pyarrow as pa
 
 from splitproof.core.common.record import Record
 from splitproof.core.common.sheets import csv_text
@@ -20,7 +21,10 @@ from splitproof.core.planning.baselines import SEEDS, own_baseline
 from splitproof.core.splits.places import QUARANTINE, SPLITS
 
 # What reading a damaged or edited file can raise. InputError and pydantic's are ValueErrors.
-DAMAGE = (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError)
+DAMAGE = (
+    *(OSError, ValueError, LookupError, TypeError),
+    *(pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException),
+)
 SHOWN_FAULTS = 3
 Check = Callable[[], Iterable[str]]
 
