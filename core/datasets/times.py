@@ -8,6 +8,8 @@ import polars as pl
 from splitproof.core.common.errors import InputError
 
 _NUMERIC_DATE = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})\b"
+# `%Y` would read the 24 of 31-Jan-24 as the year 24.
+_SHORT_YEAR = r"^(\d{1,2}[ -][A-Za-z]+[ -]|[A-Za-z]+ \d{1,2}, )(\d\d(?: |$))"
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y")
 _CLOCKS = (" %H:%M:%S%.f", " %I:%M:%S%.f %p", " %H:%M", " %I:%M %p", " %H:%M:%S%.f%#z", "")
 _FORMATS = [date + clock for date in _DATES for clock in _CLOCKS]
@@ -80,4 +82,6 @@ def _parse(text: pl.Series) -> pl.Series:
 
 
 def _read(text: pl.Series, form: str) -> pl.Series:
+    if "%b" in form.lower():
+        text = text.str.replace(_SHORT_YEAR, "${1}20${2}")
     return text.str.to_datetime(form, time_unit="us", strict=False).dt.epoch("us") / 1e6

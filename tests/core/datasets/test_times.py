@@ -42,3 +42,8 @@ def test_mixed_formats_are_read_and_the_rest_is_counted(opened):
     data = opened(timed("2024-01-31 14:30:00", "31/01/2024 14:30", "soon", ""))
     assert data.tags["time"].to_list() == [MOMENT, MOMENT, None, None]
     assert any(note.endswith("give no time: 1.") for note in data.card.notes)
+
+
+def test_a_year_of_two_digits_beside_a_months_name_is_in_this_century(opened):
+    rows = timed("2024-01-31 14:30", "31-Jan-24 14:30", "31 Jan 24 14:30", "Jan 31, 24 14:30")
+    assert opened(rows, time="timestamp").tags["time"].to_list() == [MOMENT] * 4
