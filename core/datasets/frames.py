@@ -61,9 +61,13 @@ class FrameReader:
     def _parse(
         self, block: bytes, rows: int, head: Head, dialect: Dialect, name: str
     ) -> pl.DataFrame:
+        # polars would unpack a block that starts as zlib does, such as with `x^`.
+        lead = b"\n" if block.startswith(b"x") else b""
+
         def read(text: Container[str]) -> pl.DataFrame:
             return pl.read_csv(
-                block,
+                lead + block,
+                skip_lines=len(lead),
                 has_header=False,
                 separator=dialect.separator,
                 quote_char=None if dialect.is_zeek or b'"' not in block else '"',

@@ -92,3 +92,7 @@ def test_every_written_row_is_read_or_located(
         "".join(lines[: n + 1]).count("\n") + 1 for n, row in enumerate(rows) if row == "short"
     ]
     assert data.malformed.get("data.csv", []) == short
+
+
+def test_a_first_row_that_starts_like_a_zlib_stream_is_text(opened):
+    assert opened("word,n,label\nx^2,1,a\ny,2,b\n").cells("word") == ["x^2", "y"]
