@@ -1,5 +1,6 @@
 """Writes the synthetic corpora."""
 
+import os
 import shutil
 import tempfile
 import textwrap
@@ -40,7 +41,7 @@ def demo(
     named = [only] if isinstance(only, str) else list(only)
     _check_settings(named, rows, seed, format)
     sizes = {name: _size(CORPORA[name], rows, bool(named)) for name in named or CORPORA}
-    root = Path(folder)
+    root = Path(os.path.expanduser(folder))  # noqa: PTH111
     for name in sizes:
         if (root / name).exists() and ((root / name).is_file() or any((root / name).iterdir())):
             raise InputError(f"{root / name} already has content: choose another folder.")

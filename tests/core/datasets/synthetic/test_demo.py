@@ -103,3 +103,10 @@ def test_the_command_writes_once_and_never_overwrites(tmp_path):
     before = contents(tmp_path)
     assert CliRunner().invoke(build("demo"), [*words, "--seed", "1"]).exit_code == 2
     assert contents(tmp_path) == before
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    assert demo("~/out", 500, only="bot-iot") == {"bot-iot": tmp_path / "me/out/bot-iot"}
+    assert read(tmp_path / "me/out/bot-iot").height == 500
