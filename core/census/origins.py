@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from splitproof.core.common.files import atomic_file, fingerprint
+from splitproof.core.common.files import atomic_file, fingerprint, is_utf8
 from splitproof.core.common.record import Record
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.options import ReadOptions
@@ -22,19 +22,17 @@ class Origin(Record):
 
 
 def note_origin(key: str, sources: Mapping[str, Any], options: ReadOptions) -> None:
-    """`key` is the table's. Frames have no origin."""
-    listed = {
-        name: source if isinstance(source, list | tuple) else [source]
-        for name, source in sources.items()
-        if source is not None
-    }
-    if all(isinstance(one, str | Path) for many in listed.values() for one in many):
-        paths = {
-            name: tuple(Path(one).expanduser().absolute() for one in many)
-            for name, many in listed.items()
-        }
+    """`key` is the table's. Frames have no origin, nor have paths that JSON cannot hold."""
+    paths = {}
+    for name, source in sources.items():
+        many = source if isinstance(source, list | tuple) else [source]
+        if not all(isinstance(one, str | Path) for one in many):
+            return
+        paths[name] = tuple(Path(one).expanduser().absolute() for one in many)
+    origin = Origin(sources=paths, options=options)
+    if all(map(is_utf8, origin.paths)):
         with atomic_file(_note(key)) as draft:
-            draft.write_bytes(Origin(sources=paths, options=options).model_dump_json().encode())
+            draft.write_bytes(origin.model_dump_json().encode())
 
 
 def origin_of(key: str) -> Origin | None:

@@ -6,11 +6,13 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from splitproof.core.common.errors import InputError
+from splitproof.core.common.files import require_utf8
 
 
 def workspace(*folders: str) -> Path:
     """A folder in the private workspace, created on first use."""
     home = Path(os.environ.get("SPLITPROOF_HOME") or user_data_path("splitproof")).resolve()
+    require_utf8(home)
     folder = home.joinpath(*folders)
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 import polars.selectors as cs
 
+from splitproof.core.common.errors import InputError, listing
 from splitproof.core.datasets import limits
 from splitproof.core.datasets.numbers import MISSING, PADDING, Decimal, to_numbers
 
@@ -49,7 +50,13 @@ def typed(
     frame: pl.DataFrame, shape: Shape, decimal: Decimal, name: str, tallies: dict[str, Tally]
 ) -> pl.DataFrame:
     """The frame in the dataset's shape. Its cells are added to `tallies`."""
-    frame = _plain_types(frame, shape)
+    try:
+        frame = _plain_types(frame, shape)
+    except pl.exceptions.PanicException:
+        nested = listing(column for column, kind in frame.schema.items() if kind.is_nested())
+        raise InputError(
+            f"The nested columns of {name} ({nested}) cannot all be read as text: remove them."
+        ) from None
     missing = [*MISSING, *shape.missing]
     given = {cells.name: cells for cells in frame}
     strings = [column for column, cells in given.items() if cells.dtype == pl.String]
@@ -72,7 +79,9 @@ def typed(
         return _select(
             whole,
             *(
-                pl.col(c.name) if c.dtype == pl.String else pl.col(c.name).replace(codes, None)
+                pl.col(c.name)
+                if c.dtype == pl.String
+                else pl.col(c.name).replace(codes.unique(), None)
                 for c in whole
             ),
         )
@@ -91,6 +100,8 @@ def _plain_types(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
     changes = []
     for name in shape.columns:
         kind, column = kinds.get(name), pl.col(name)
+        if isinstance(kind, pl.BaseExtension):
+            kind, column = kind.ext_storage(), column.ext.storage()
         if kind is None:
             column = pl.repeat(None, frame.height, dtype=pl.Float64)
         elif kind.is_numeric() or kind == pl.Boolean:

@@ -56,7 +56,7 @@ def registry_vendors(devices: pl.Series, oui: Path | None) -> dict[str, str]:
         return {}
     prefixes = addresses.str.slice(0, 8).str.replace_all(":", "").str.to_integer(base=16)
     known = _registered(prefixes.unique()) | own
-    vendors = prefixes.replace_strict(known or {-1: ""}, default=None, return_dtype=pl.String)
+    vendors = prefixes.replace_strict(known, default=None, return_dtype=pl.String)
     return dict(zip(addresses.filter(vendors.is_not_null()), vendors.drop_nulls(), strict=True))
 
 

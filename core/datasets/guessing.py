@@ -46,7 +46,7 @@ def _strings(head: Head, shape: Shape) -> Mapping[str, Sequence[str]]:
             pl.nth(place)
             .cast(pl.String)
             .drop_nulls()
-            .unique()
+            .unique(maintain_order=True)
             .head(SAMPLE_LINES)
             .implode()
             .alias(name)

@@ -54,7 +54,7 @@ def reading_parquet(source: Source) -> Iterator[None]:
         raise
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0]
-        raise InputError(f"{source.name} is not a whole Parquet file ({reason}).") from None
+        raise InputError(f"{source.name} cannot be read as Parquet ({reason}).") from None
 
 
 class HeadReader:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from splitproof.core.common.errors import InputError
+from splitproof.core.common.files import printable
 from splitproof.core.datasets import limits
 from splitproof.core.datasets.roots import confine, is_allowed
 
@@ -83,7 +84,7 @@ def list_source(source: Any) -> Listing:
     paths = sorted({_existing(one) for one in source})
     root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
     is_one_file = len(paths) == 1 and not paths[0].is_dir()
-    listing = Listing(_printable(paths[0].stem if is_one_file else root.name))
+    listing = Listing(printable(paths[0].stem if is_one_file else root.name))
     for path in paths:
         for file in _walk(path, root, listing, set()) if path.is_dir() else [path]:
             _add(file, root, listing, is_named=file == path)
@@ -124,12 +125,8 @@ def _is_run(folder: Path) -> bool:
     return (folder / "manifest.json").is_file() and any((folder / one).is_file() for one in marks)
 
 
-def _printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
-
-
 def _inner(path: Path, root: Path) -> str:
-    return _printable("/".join(path.parts[len(root.parts) :]))
+    return printable("/".join(path.parts[len(root.parts) :]))
 
 
 def _walk(folder: Path, root: Path, listing: Listing, seen: set[Path]) -> Iterator[Path]:
@@ -160,7 +157,7 @@ def _add(path: Path, root: Path, listing: Listing, *, is_named: bool) -> None:
     if not path.is_file():
         listing.skipped[inner] = "not a regular file"
         return
-    above = tuple(_printable(step) for step in root.parts[1:][-FOLDERS_OF_CONTEXT:])
+    above = tuple(printable(step) for step in root.parts[1:][-FOLDERS_OF_CONTEXT:])
     entries: list[tuple[str, str | None, int]] = [(inner, None, path.stat().st_size)]
     if path.suffix.lower() == ".zip":
         entries = [(f"{inner}/{name}", name, size) for name, size in _members(path, inner)]

@@ -1,21 +1,33 @@
 """Puts what cannot be streamed (frames, workbooks, packed Parquet) into files that can."""
 
+import re
 import uuid
 import zipfile
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from splitproof.core.common.errors import InputError, choices, listing
-from splitproof.core.common.files import file_sha256
+from splitproof.core.common.files import file_sha256, is_utf8
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets import limits
 from splitproof.core.datasets.names import column_names
 from splitproof.core.datasets.sources import BAD_ZIP, Source
 from splitproof.core.datasets.streams import BLOCK_BYTES, open_bytes
+
+# Left to itself polars follows a frame's chunks, and the file's hash goes into the run id.
+ROW_GROUP = 512**2
+# Types that polars lacks. Its only fixed time zones are whole hours.
+_PANDAS_TEXT = re.compile(r"object|category|period|interval|datetime64.*[+-]\d\d:(?!00)")
+# A lazy frame runs its query as it is written, and pyarrow converts pandas' columns.
+_BAD_FRAME = (
+    *(pl.exceptions.PolarsError, FileNotFoundError),
+    *(NotImplementedError, TypeError, ValueError),
+)
 
 
 def cache_folder() -> Path:
@@ -42,33 +54,40 @@ def keep(write: Callable[[Path], object], suffix: str, folder: Path) -> Path:
 
 
 def stage_frame(frame: Any) -> Path:
-    if isinstance(frame, pl.LazyFrame):
-        return keep(frame.sink_parquet, ".parquet", cache_folder())
-    if not isinstance(frame, pl.DataFrame):
-        if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
-            kind = type(frame).__name__
-            raise InputError(f"Give a path or a polars or pandas data frame, not a {kind}.")
-        frame = _from_pandas(frame)
+    is_polars = isinstance(frame, pl.DataFrame | pl.LazyFrame)
+    if not is_polars and not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
+        kind = type(frame).__name__
+        raise InputError(f"Give a path or a polars or pandas data frame, not a {kind}.")
+    return keep(partial(_write_frame, frame), ".parquet", cache_folder())
+
+
+def _write_frame(frame: Any, path: Path) -> None:
+    try:
+        if isinstance(frame, pl.LazyFrame):
+            frame.sink_parquet(path, row_group_size=ROW_GROUP, maintain_order=True)
+            return
+        frame = frame if isinstance(frame, pl.DataFrame) else _from_pandas(frame)
+        frame.write_parquet(path, compression="lz4", row_group_size=ROW_GROUP)
+    except _BAD_FRAME as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"The data frame cannot be stored as Parquet: {reason}.") from None
     if not frame.width:
         raise InputError("The data frame has no columns.")
-    return keep(
-        lambda path: frame.write_parquet(path, compression="lz4"), ".parquet", cache_folder()
-    )
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     frame = frame.set_axis(column_names(map(str, frame.columns)), axis="columns")
-    mixed = [name for name, kind in frame.dtypes.items() if str(kind) in ("object", "category")]
-    return pl.from_pandas(frame.astype(dict.fromkeys(mixed, "string")))
+    as_text = [name for name, kind in frame.dtypes.items() if _PANDAS_TEXT.match(str(kind))]
+    return pl.from_pandas(frame.astype(dict.fromkeys(as_text, "string")))
 
 
 def streamable(source: Source, sheet: str | None) -> Source:
     """The source itself, or a copy that is plain text or plain Parquet."""
     if source.format == "text":
         return source
-    if source.member or source.inner.lower().endswith(".gz"):
+    if source.member or source.inner.lower().endswith(".gz") or not is_utf8(source.path):
         path = keep(lambda draft: _unpack(source, draft), "", cache_folder())
         source = replace(source, path=path, member=None)
     if source.format == "parquet":

@@ -14,7 +14,7 @@ from splitproof.core.census.census import census_of, open_census
 from splitproof.core.census.survey import Census
 from splitproof.core.census.table import Part, Table
 from splitproof.core.common.errors import InputError
-from splitproof.core.common.files import file_sha256
+from splitproof.core.common.files import file_sha256, require_utf8
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.record import Record
 from splitproof.core.datasets.card import DatasetCard
@@ -41,6 +41,8 @@ class Run:
     def file(self, name: str) -> Path:
         if not (path := inside(self.path, name)).is_file():
             raise InputError(f"The run {self.path.name} is damaged: {name} is missing.")
+        if path.suffix == ".parquet":
+            require_utf8(path)
         return path
 
     def _record(self, kind: type[Stored], name: str) -> Stored:

@@ -241,3 +241,11 @@ def test_paths_still_name_the_class_and_device_of_single_files(tmp_path):
 def test_columns_that_differ_between_sources_are_named(dataset, columns, message):
     with pytest.raises(InputError, match=message):
         load_tables({"train": dataset, "test": pl.read_csv(dataset / "0.csv")[columns]})
+
+
+@pytest.mark.parametrize("form", [pl.DataFrame.clone, pl.DataFrame.lazy])
+def test_a_frames_hash_does_not_depend_on_how_it_lies_in_memory(form):
+    """The hash goes into the run id, and polars cuts a frame into chunks by its thread count."""
+    whole = pl.DataFrame({"n": range(130_000), "label": "a"})
+    chunked = pl.concat(whole.iter_slices(20_000))
+    assert read(form(chunked)).card.sources == read(form(whole)).card.sources

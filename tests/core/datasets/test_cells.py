@@ -4,6 +4,8 @@ from decimal import Decimal
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from input import put, read
 
@@ -113,3 +115,43 @@ def test_pandas_frames_with_mixed_cells_and_a_named_index():
 def test_what_is_not_data_gets_a_message(source):
     with pytest.raises(InputError):
         read(source)
+
+
+def test_a_missing_code_may_be_listed_in_two_spellings(opened, tmp_path):
+    profile = put(tmp_path / "lab.toml", 'label = "label"\nmissing = ["-1", "-1.0"]')
+    assert opened(column_of([-1, 2, "-1.0"]), profile=profile).cells("n") == [None, 2, None]
+
+
+def test_arrow_extension_types_are_read_as_what_they_store(tmp_path):
+    columns = {"note": pa.array(["[]", "{}"], pa.json_()), "flag": pa.array([1, 0], pa.bool8())}
+    pq.write_table(pa.table({**columns, "label": ["a", "b"]}), tmp_path / "a.parquet")
+    assert read(tmp_path).values.rows() == [("[]", 1, "a"), ("{}", 0, "b")]
+
+
+def test_pandas_periods_intervals_and_half_hour_zones():
+    frame = pd.DataFrame(
+        {
+            "timestamp": pd.to_datetime(["1970-01-01 05:30:07+05:30"]),
+            "day": pd.period_range("2024-01-31", periods=1),
+            "band": pd.interval_range(0, 1),
+            "label": "a",
+        }
+    )
+    data = read(frame)
+    assert data.tags["time"].to_list() == [7]
+    assert data.values["day", "band"].row(0) == ("2024-01-31", "(0, 1]")
+
+
+@pytest.mark.parametrize(
+    ("frame", "cause"),
+    [
+        (pl.DataFrame({"n": pl.Series([object()], dtype=pl.Object)}), "data frame.*Object"),
+        (pl.LazyFrame({"n": ["x"]}).cast(pl.Int64), "data frame.*conversion"),
+        (pl.scan_csv("absent.csv"), "data frame.*absent.csv"),
+        (pd.DataFrame({"n": [1j]}), "data frame.*type"),
+        (pl.DataFrame({"n": [1], "raw": [[b"a"]]}), "nested columns.*raw"),
+    ],
+)
+def test_a_frame_that_cannot_be_read_is_blamed_and_not_the_disk(frame, cause):
+    with pytest.raises(InputError, match=cause):
+        read(frame)

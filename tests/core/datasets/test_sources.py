@@ -1,5 +1,7 @@
 import os
+import sys
 
+import polars as pl
 import pytest
 from input import put, read
 
@@ -88,3 +90,16 @@ def test_reads_stay_inside_the_data_roots(tmp_path, monkeypatch):
     for option in ("oui", "profile"):
         with pytest.raises(InputError, match="outside the data folders"):
             read(root, **{option: outside.with_suffix(".toml")})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8_is_read_as_data_and_refused_as_the_workspace(
+    tmp_path, monkeypatch
+):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    pl.read_csv(TABLE.encode()).write_parquet(tmp_path / "a.parquet")
+    path = put(folder / "a.parquet", (tmp_path / "a.parquet").read_bytes())
+    assert read(path).cells("n") == [1, 3]
+    monkeypatch.setenv("SPLITPROOF_HOME", str(folder / "home"))
+    with pytest.raises(InputError, match="not UTF-8"):
+        read(path)

@@ -1,7 +1,10 @@
 import json
+import os
 import shutil
+import sys
 
 import polars as pl
+import pyarrow as pa
 import pytest
 from engine import ROLES, traffic, update_manifest
 
@@ -135,3 +138,28 @@ def test_a_newer_format_asks_for_an_upgrade(run):
     replace_text(run / "manifest.json", '"format_version": 1', '"format_version": 2')
     with pytest.raises(InputError, match="upgrade"):
         load_run(run)
+
+
+@pytest.mark.parametrize(
+    ("reader", "error"),
+    [
+        ("polars.read_parquet", pl.exceptions.PanicException),
+        ("pyarrow.parquet.read_metadata", pa.ArrowNotImplementedError),
+    ],
+)
+def test_damage_that_makes_a_parquet_reader_give_up_is_a_finding(run, monkeypatch, reader, error):
+    """About one flipped bit in a hundred does this, at places that change with each release."""
+
+    def give_up(*arguments, **options):
+        raise error("index out of bounds")
+
+    monkeypatch.setattr(reader, give_up)
+    found = verify(run)
+    assert found.verdict == "UNVERIFIED"
+    assert "index out of bounds" in found.contracts["artifact"].reason
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_folder_name_that_is_not_utf8_is_named_as_the_cause(run):
+    moved = run.rename(run.with_name(os.fsdecode(b"caf\xe9")))
+    assert "is not UTF-8" in verify(moved).contracts["artifact"].reason
