@@ -27,11 +27,11 @@ def scan(parts: Sequence[Path]) -> pl.LazyFrame:
     return pl.scan_parquet(list(parts), glob=False, hive_partitioning=False)
 
 
-def read_columns(part: Path, names: Sequence[str], rows: int | None = None) -> pl.DataFrame:
+def read_columns(part: Path, names: Sequence[str]) -> pl.DataFrame:
     """With null for every missing cell."""
     if not names:
         return pl.DataFrame()
-    return scan([part]).select(names).slice(0, rows).fill_nan(None).collect()
+    return scan([part]).select(names).fill_nan(None).collect()
 
 
 def spelled(name: str) -> pl.Expr:

@@ -2,10 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+
+Text = TypeVar("Text", pl.Series, pl.Expr)
+
+
+def positions_in(names: Sequence[str] | pl.Series, cells: Text) -> Text:
+    """Each cell's position among the names, or null for null. Any other cell is an error."""
+    known = pl.Series(names, dtype=pl.String)
+    return cells.replace_strict(known, pl.int_range(len(known), dtype=pl.Int32, eager=True))
 
 
 @dataclass(frozen=True)
@@ -18,8 +27,7 @@ class Encoded:
         if column.dtype != pl.String:
             return cls(column.cast(pl.Float64).to_numpy())
         categories = column.drop_nulls().unique().sort()
-        codes = column.cast(pl.Enum(categories)).to_physical()
-        return cls(codes.cast(pl.Float64).to_numpy(), categories)
+        return cls(positions_in(categories, column).cast(pl.Float64).to_numpy(), categories)
 
     @classmethod
     def of_arrow(cls, column: pa.ChunkedArray) -> "Encoded":
@@ -43,7 +51,7 @@ def unify(values: np.ndarray, vocabularies: Sequence[tuple[slice, pl.Series]]) -
         return Encoded(values)
     categories = pl.concat([vocabulary for _, vocabulary in vocabularies]).unique().sort()
     for span, vocabulary in vocabularies:
-        codes = np.append(categories.search_sorted(vocabulary).to_numpy(), np.nan)
+        codes = np.append(categories.search_sorted(vocabulary, "left").to_numpy(), np.nan)
         values[span] = Encoded(values[span]).look_up(codes)
     return Encoded(values, categories)
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from splitproof.core.census.columns import positions_in
 from splitproof.core.census.table import Part, Table
 from splitproof.core.common.parallel import each
 from splitproof.core.datasets.card import ClassEntry
@@ -28,12 +29,12 @@ class Cells:
 
     @classmethod
     def of(cls, counts: pl.DataFrame, table: Table) -> "Cells":
-        """From `device`, `class` and `rows`, sorted by device and class."""
-        names = pl.Enum([entry.name for entry in table.card.classes])
+        """From `device`, `class` and `rows`, sorted by device and class, with nulls first."""
+        names = [entry.name for entry in table.card.classes]
         devices = counts["device"]
         return cls(
             device=devices.rle_id().cast(pl.Int64).to_numpy() - (devices.null_count() > 0),
-            label=counts["class"].cast(names).to_physical().to_numpy().astype(np.int64),
+            label=positions_in(names, counts["class"]).to_numpy().astype(np.int64),
             rows=counts["rows"].to_numpy().astype(np.int64),
             devices=devices.drop_nulls().unique(maintain_order=True),
             classes=table.card.classes,
@@ -91,7 +92,7 @@ def number_cells(table: Table) -> tuple[pl.DataFrame, np.ndarray]:
 
     counted = each(count, table.parts)
     stacked = pl.concat([counts for counts, _ in counted])
-    totals = stacked.group_by(pair).agg(pl.col("rows").sum()).sort(pair)
+    totals = stacked.group_by(pair).agg(pl.col("rows").sum()).sort(pair, nulls_last=False)
     cell_of_stacked = positions(stacked, totals).astype(np.int32)
     offsets = np.cumsum([0, *(len(counts) for counts, _ in counted)])
     pieces = [cell_of_stacked[offsets[n] :][local] for n, (_, local) in enumerate(counted)]

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-import polars as pl
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from splitproof.core.census.columns import Encoded
@@ -36,10 +35,8 @@ def cell_words(column: Encoded) -> np.ndarray:
     return column.look_up(np.array([*words, MISSING], np.uint64))
 
 
-def sign(columns: Mapping[str, Encoded] | pl.DataFrame, rows: int) -> np.ndarray:
+def sign(columns: Mapping[str, Encoded], rows: int) -> np.ndarray:
     """Every row's signature over these columns, as (rows, 2) high and low words."""
-    if isinstance(columns, pl.DataFrame):
-        columns = {column.name: Encoded.of(column) for column in columns.get_columns()}
     ordered = [columns[name] for name in sorted(columns)] or [Encoded(np.zeros(rows))]
     texts = {n: cell_words(c) for n, c in enumerate(ordered) if c.categories is not None}
     # An odd step: transposing with a stride that is a power of two is six times slower.

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from splitproof.core.census.columns import positions_in
 from splitproof.core.census.index import RowIndex
 from splitproof.core.census.twins import ALONE
 from splitproof.core.splits.places import PLACES, QUARANTINE, QUARANTINE_REASONS, SPLITS, TRAIN
@@ -50,10 +51,6 @@ def read_span(path: Path, span: slice, *columns: str) -> pl.DataFrame:
 
 def places_of(lines: pl.DataFrame) -> np.ndarray:
     """Back from `split` and `reason` to place codes."""
-    codes = {name: place for place, name in [*enumerate(SPLITS), *QUARANTINE_REASONS.items()]}
     name = pl.when(pl.col("split") == QUARANTINE).then("reason").otherwise("split")
-    return (
-        lines.select(name.cast(pl.Enum(list(codes))).to_physical().cast(pl.Int8))
-        .to_series()
-        .to_numpy()
-    )
+    place = positions_in([*SPLITS, *QUARANTINE_REASONS.values()], name)
+    return lines.select(place.cast(pl.Int8)).to_series().to_numpy()

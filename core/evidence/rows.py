@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from splitproof.core.census.columns import positions_in
 from splitproof.core.census.parts import read_part
 from splitproof.core.census.survey import part_spans, within
 from splitproof.core.census.table import Part, Table
@@ -76,9 +77,9 @@ def read_rows(
         if wrong := [name for name in asked if name not in known]:
             raise InputError(f"This run has no {what} {wrong[0]!r}: {choices(wrong[0], known)}")
 
-    names = pl.Enum([entry.name for entry in card.classes])
+    names = [entry.name for entry in card.classes]
     is_wanted = pl.col("split").is_in(list(splits)) & where
-    code = pl.when(is_wanted).then(pl.col("class").cast(names).to_physical())
+    code = pl.when(is_wanted).then(positions_in(names, pl.col("class")))
     codes = pl.scan_parquet(assignments, glob=False).select(code.cast(pl.Int16).fill_null(-1))
     label = codes.collect(engine="streaming").to_series().to_numpy()
     chosen = np.flatnonzero(label >= 0)

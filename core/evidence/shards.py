@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
-from splitproof.core.census.columns import Encoded
+from splitproof.core.census.columns import Encoded, positions_in
 from splitproof.core.census.parts import read_part
 from splitproof.core.census.signatures import cell_words, scramble
 from splitproof.core.census.survey import Census
@@ -23,7 +23,7 @@ TRANSFORMED = "x:"
 
 def with_taxonomy(lines: pl.DataFrame, card: DatasetCard) -> pl.DataFrame:
     """Adds each row's `family` and `policy`."""
-    label = lines["class"].cast(pl.Enum([entry.name for entry in card.classes])).to_physical()
+    label = positions_in([entry.name for entry in card.classes], lines["class"])
     return lines.with_columns(
         family=pl.Series([entry.family for entry in card.classes]).gather(label),
         policy=pl.Series([entry.policy for entry in card.classes], dtype=pl.String).gather(label),

@@ -12,7 +12,7 @@ from splitproof.core.census.twins import ALONE, find_twins
 
 
 def signed(frame):
-    return sign(frame, frame.height)
+    return sign({column.name: Encoded.of(column) for column in frame}, frame.height)
 
 
 def twins_of(**columns):
