@@ -39,8 +39,7 @@ def check(
     """
     settings = configure(config, **options).model_copy(update={"split": None})
     require_free(Path(out))
-    given = dict(zip(SPLITS, (train, validation, test), strict=True))
-    sources = {name: source for name, source in given.items() if source is not None}
+    sources = dict(zip(SPLITS, (train, validation, test), strict=True))
     with cluster(scheduler):
         load = partial(load_tables, sources, settings.read, progress)
         return seal_source(

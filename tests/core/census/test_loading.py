@@ -205,14 +205,8 @@ def test_sources_of_every_kind_are_read_as_one(dataset):
         load_tables({"train": files[:2], "validation": pl.read_csv(files[2]), "test": dataset})
     )
     assert [source.path for source in data.card.sources] == [
-        *(
-            "test/0.csv",
-            "test/1.csv",
-            "test/2.csv",
-            "train/0.csv",
-            "train/1.csv",
-            "validation/frame",
-        )
+        *(f"test/{number}.csv" for number in range(3)),
+        *("train/0.csv", "train/1.csv", "validation/frame"),
     ]
     assert data.tags["class", "device", "time"][90:].equals(
         data.tags["class", "device", "time"][:90]

@@ -48,7 +48,8 @@ def test_rows_that_agree_on_only_half_a_signature_are_not_twins():
 def test_twins_are_exactly_the_equal_rows(rows):
     twin = twins_of(x=[float(x) for x, _ in rows], y=pl.Series([y for _, y in rows], dtype=str))
     for row, number in zip(rows, twin, strict=True):
-        assert rows.count(row) == (1 if number == ALONE else twin.count(number))
+        alike = [rows[n] for n, other in enumerate(twin) if other == number != ALONE]
+        assert alike == ([row] * rows.count(row) if rows.count(row) > 1 else [])
 
 
 def test_text_codes_agree_across_pieces():

@@ -18,7 +18,7 @@ def column_of(cells):
 
 def test_infinities_gaps_and_huge_values_keep_their_rows(opened):
     data = opened(column_of(["Infinity", "inf", "-inf", "NaN", "", "1e39", "2"]))
-    assert data.values["n"].fill_nan(None).to_list() == [
+    assert data.cells("n") == [
         math.inf,
         math.inf,
         -math.inf,
@@ -110,10 +110,16 @@ def test_pandas_frames_with_mixed_cells_and_a_named_index():
 
 
 @pytest.mark.parametrize(
-    "source", [3, [], pl.DataFrame(), pl.DataFrame(schema={"label": pl.String})]
+    ("source", "cause"),
+    [
+        (3, "data frame, not a"),
+        ([], "Give the path"),
+        (pl.DataFrame(), "no columns"),
+        (pl.DataFrame(schema={"label": pl.String}), "no well-formed rows"),
+    ],
 )
-def test_what_is_not_data_gets_a_message(source):
-    with pytest.raises(InputError):
+def test_what_is_not_data_gets_a_message(source, cause):
+    with pytest.raises(InputError, match=cause):
         read(source)
 
 

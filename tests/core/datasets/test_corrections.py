@@ -91,7 +91,7 @@ def test_a_profile_written_by_hand(path, tmp_path):
         device = "who"
         captures = "lab"
         identifiers = ["si*"]
-        missing = ["udp", "4179"]
+        missing = ["udp"]
         concepts.bytes = { formula = "size", unit = "B" }
         classes.quiet = { family = "Benign", benign = true, aliases = ["benign"] }
     """

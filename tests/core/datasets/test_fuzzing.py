@@ -91,6 +91,7 @@ def test_a_damaged_file_gives_a_whole_table_or_a_message(tmp_path, name):
 
 
 def test_damage_to_some_lines_never_costs_another_its_row(tmp_path):
+    compared = 0
     for seed in range(2 * TRIES):
         draw = random.Random(seed)
         lines = [f"{n},{n / 2},w{n},a".encode() for n in range(40)]
@@ -101,3 +102,5 @@ def test_damage_to_some_lines_never_costs_another_its_row(tmp_path):
         if data:
             assert {f"w{n}" for n in range(40) if n not in hurt} <= set(data.cells("word")), seed
             assert data.tags.height + data.card.sources[0].malformed_rows == 40, seed
+            compared += 1
+    assert compared > TRIES

@@ -9,6 +9,7 @@ import zipfile
 import polars as pl
 import pytest
 import xlsxwriter
+from engine import assignments
 from input import HEADER, as_text, flows, put, read
 
 from splitproof.core import InputError, audit
@@ -86,8 +87,7 @@ FORMS = {
 
 
 def outcome(run):
-    places = pl.read_parquet(run.path / "meta" / "assignments.parquet").drop("source_file")
-    return places.rows(), run.verdict
+    return assignments(run).drop("source_file").rows(), run.verdict
 
 
 @pytest.fixture(scope="module")

@@ -37,6 +37,7 @@ def test_a_killed_audit_leaves_no_run_and_its_retry_is_undisturbed(data, tmp_pat
             while job.poll() is None and stage not in events.read_text():
                 time.sleep(0.002)
             job.kill()
+        assert stage in events.read_text()
         if not out.exists():
             audit(data, out, **ROLES)
         assert verify(out).intact
@@ -50,6 +51,7 @@ def test_a_killed_audit_leaves_no_run_and_its_retry_is_undisturbed(data, tmp_pat
 def test_a_corrupt_cache_is_rebuilt(data, tmp_path, damage):
     expected = audit(data, tmp_path / "first", **ROLES)
     files = [path for path in workspace().rglob("*") if path.is_file() and path.stat().st_size]
+    assert {".npy", ".parquet", ".parts", ".table"} <= {path.suffix for path in files}
     for number, path in enumerate(random.Random(0).sample(sorted(files), len(files))):
         content, status = bytearray(path.read_bytes()), path.stat()
         content[len(content) // 2] ^= 1

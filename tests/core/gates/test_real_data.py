@@ -7,6 +7,7 @@ import pytest
 import reference
 
 from splitproof.core import audit, check, verify
+from splitproof.core.datasets.catalog import list_profiles
 
 LOOSE = {"guards": {"dfdi": 1, "fdss": 2}}
 
@@ -52,8 +53,6 @@ def test_the_quarantine_is_what_a_plain_join_gives(real, tmp_path):
 
 
 def test_the_papers_holdouts_have_its_row_count(real):
-    from splitproof.core.datasets.catalog import list_profiles
-
     totals = pl.read_csv(real / "cic_iot_diad_2024/third_party_stats/packet_class_totals.csv")
     rows = {name.lower(): count for name, count in totals["class_folder", "rows"].rows()}
     holdouts = next(p for p in list_profiles() if "diad" in p.name and p.holdouts).holdouts

@@ -45,7 +45,7 @@ def assert_sealed_within_bounds(source, folder, **options):
             assert low - 1e-9 <= sealed.value <= high + 1e-9, name
         assert gate.status in (sealed.status, "NOT_CHECKED"), name
     sure = {c.name: c.retained for c in estimate.measurements.selection if c.is_sure}
-    assert sure == {name: name in run.retained for name in sure}
+    assert sure and sure == {name: name in run.retained for name in sure}
     return estimate, run
 
 

@@ -106,7 +106,7 @@ def test_the_order_of_rows_and_files_changes_nothing(tmp_path, split):
             piece.write_csv(tmp_path / name / f"{number}.csv")
         run = audit(tmp_path / name, tmp_path / f"run-{name}", split=split, **ROLES)
         found.append(sorted(run.rows("test", ["noise"]).values["noise"]))
-    assert found[0] == found[1]
+    assert found[0] == found[1] != []
 
 
 def test_the_thread_count_changes_nothing(tmp_path):
@@ -122,7 +122,8 @@ def test_the_thread_count_changes_nothing(tmp_path):
         env=os.environ | single | {"SPLITPROOF_HOME": str(tmp_path / "home")},
     )
     many = audit(tmp_path / "t.csv", tmp_path / "many", **ROLES)
-    assert load_run(tmp_path / "one").proof == many.proof
+    one = load_run(tmp_path / "one")
+    assert (one.proof, one.summary, one.census_key) == (many.proof, many.summary, many.census_key)
 
 
 def test_without_devices_the_split_is_stratified_and_keeps_twins_together(tmp_path):

@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from engine import ROLES, from_counts
+from engine import ROLES, assignments, from_counts
 from scipy.stats import entropy
 
 from splitproof.core import audit, check
@@ -46,7 +46,7 @@ def test_holdouts_count_and_quarantined_rows_do_not(oui, tmp_path):
     is_copy = (pl.int_range(pl.len()) % 3 == 0) & (pl.col("label") == "dos")
     frame = frame.with_columns(noise=pl.when(is_copy).then(-1.0).otherwise("noise"))
     run = audit(frame, tmp_path / "run", holdout="worm", oui=oui, **ROLES)
-    rows = pl.read_parquet(run.path / "meta/assignments.parquet").to_pandas().astype(str)
+    rows = assignments(run).to_pandas().astype(str)
     assert (rows["split"] == "quarantine").sum() > 10
     rows = rows[rows["split"] != "quarantine"].assign(vendor=lambda r: r["device"].str[:8])
     vendors = rows.groupby("split")["vendor"].agg(set)

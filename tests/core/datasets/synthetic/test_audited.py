@@ -22,6 +22,7 @@ def test_the_governed_split_passes_every_gate_through_the_fallback(diad):
 @pytest.mark.parametrize("name", ["random", "simple_device"])
 def test_each_naive_split_fails_for_every_seed(diad, name):
     (baseline,) = [one for one in diad.context.baselines if one.name == name]
+    assert len(baseline.trials) == 5
     for trial in baseline.trials:
         for gate in "signature_jaccard", "twin_share", "dfdi":
             assert not GATES[gate].meets(trial[gate], GATES[gate].default)
