@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 import polars.selectors as cs
+from polars.datatypes import DataTypeClass
 
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.datasets import limits
@@ -99,7 +100,8 @@ def _plain_types(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
         return frame
     changes = []
     for name in shape.columns:
-        kind, column = kinds.get(name), pl.col(name)
+        kind: pl.DataType | DataTypeClass | None = kinds.get(name)
+        column = pl.col(name)
         if isinstance(kind, pl.BaseExtension):
             kind, column = kind.ext_storage(), column.ext.storage()
         if kind is None:
