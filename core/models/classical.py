@@ -68,8 +68,9 @@ def lightgbm(lesson: Lesson) -> Fitted:
         "num_class": lesson.classes if many else 1,
         # Without a penalty, one rare class can make the boosting diverge.
         "lambda_l2": 1.0,
-        # Limits on row counts would count a row once however often it repeats.
-        "min_data_in_leaf": 1,
+        # Limits on row counts would count a row once however often it repeats. Even 1 is one:
+        # LightGBM estimates a leaf's rows from its share of the weight, and rounds them to 0.
+        "min_data_in_leaf": 0,
         "min_data_in_bin": 1,
         "min_sum_hessian_in_leaf": 0.1,
         # Wide data repeats itself across columns, so a tree loses little by seeing only some.

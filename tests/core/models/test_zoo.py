@@ -98,3 +98,12 @@ def test_without_keras_the_message_gives_the_install_command(monkeypatch):
     monkeypatch.setattr(deep, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"pip install '\.\[deep\]'"):
         zoo.fit("cnn", Lesson(*blobs(50, 0)))
+
+
+def test_lightgbm_learns_a_rare_class_beside_rows_that_repeat_very_often():
+    rng = np.random.default_rng(0)
+    repeated = np.repeat([[0, 0], [1, 0]], 50_000, axis=0)
+    rare, common = rng.normal(5, 0.1, (30, 2)), rng.normal([1, 0], 0.1, (300, 2))
+    y = np.repeat([1, 0, 1, 0, 1], [15_000, 35_000, 50_000, 30, 300])
+    fitted = zoo.fit("lightgbm", Lesson(np.r_[repeated, rare, common], y))
+    assert fitted.probabilities(rare)[:, 0].min() > 0.9
