@@ -10,11 +10,10 @@ import numpy as np
 
 from splitproof.core.common.parallel import each
 from splitproof.core.models.distinct import weighted_rows
-from splitproof.core.models.learner import Fitted, Lesson
+from splitproof.core.models.learner import Fitted, Lesson, threads_for
 
 NEWTON_COEFFICIENTS = 300
 COLUMNS_PER_TREE = 40
-CELLS_WORTH_BOOSTING_THREADS = 10_000_000
 
 
 def logistic(lesson: Lesson) -> Fitted:
@@ -77,8 +76,7 @@ def lightgbm(lesson: Lesson) -> Fitted:
         "feature_fraction": min(1, max(0.3, COLUMNS_PER_TREE / x.shape[1])),
         "deterministic": True,
         "force_row_wise": True,
-        # On few rows, waking the other threads for each leaf takes longer than its work.
-        "num_threads": lesson.threads if x.size >= CELLS_WORTH_BOOSTING_THREADS else 1,
+        "num_threads": threads_for(x, woken_per="leaf"),
         "seed": lesson.seed,
         "verbosity": -1,
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,7 +11,12 @@ from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.record import Record
 
 Predict = Callable[[np.ndarray], np.ndarray]
-CELLS_WORTH_THREADS = 200_000
+CELLS_WORTH_THREADS = {"pass": 200_000, "leaf": 10_000_000}
+
+
+def threads_for(rows: np.ndarray, woken_per: Literal["pass", "leaf"] = "pass") -> int:
+    """On few rows, waking the other threads takes longer than the work that they are woken for."""
+    return thread_count() if rows.size > CELLS_WORTH_THREADS[woken_per] else 1
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Lesson:
 
     @property
     def threads(self) -> int:
-        return thread_count() if self.x.size > CELLS_WORTH_THREADS else 1
+        return threads_for(self.x)
 
     def weights(self) -> np.ndarray:
         if not self.balanced:
