@@ -13,8 +13,7 @@ _PART = re.compile(rb'"sha256": "([0-9a-f]{64})"')
 
 
 def sweep_tables(folder: Path) -> None:
-    for draft in _older(folder.glob(".*.partial*"), ABANDONED_SECONDS):
-        draft.unlink(missing_ok=True)
+    remove_older(folder.glob(".*.partial*"), ABANDONED_SECONDS)
     notes = {*folder.glob("*.table"), *folder.glob("*.parts")}
     if not (unused := _older(notes, UNUSED_SECONDS)):
         return
@@ -30,6 +29,11 @@ def sweep_tables(folder: Path) -> None:
 def sweep_censuses(notes: Iterable[Path]) -> None:
     for note in _older(notes, UNUSED_SECONDS):
         shutil.rmtree(note.parent, ignore_errors=True)
+
+
+def remove_older(files: Iterable[Path], seconds: int) -> None:
+    for file in _older(files, seconds):
+        file.unlink(missing_ok=True)
 
 
 def _older(paths: Iterable[Path], seconds: int) -> set[Path]:

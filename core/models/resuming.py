@@ -3,7 +3,6 @@
 A crash in a model's library ends the whole process, and no handler can save anything then.
 """
 
-import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +16,7 @@ from typing import Literal
 import numpy as np
 import xxhash
 
+from splitproof.core.census.sweeping import remove_older
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import atomic_file, fingerprint
 from splitproof.core.common.record import Record
@@ -27,7 +27,7 @@ from splitproof.core.models.results import Cost
 from splitproof.core.models.trials import Outcome, Reply, Trial
 
 SECONDS_WORTH_KEEPING = 1.0
-DAYS_KEPT = 7
+SECONDS_KEPT = 7 * 86_400
 LIBRARIES = "splitproof", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "keras", "jax"
 _files: ContextVar[list[Path] | None] = ContextVar("kept_fits", default=None)
 
@@ -42,10 +42,9 @@ def resumable() -> Iterator[None]:
     finally:
         _files.reset(token)
     with suppress(InputError, OSError):
-        oldest = time.time() - DAYS_KEPT * 86_400
-        for file in workspace("fits").iterdir():
-            if file in files or file.stat().st_mtime < oldest:
-                file.unlink()
+        for file in files:
+            file.unlink(missing_ok=True)
+        remove_older(workspace("fits").iterdir(), SECONDS_KEPT)
 
 
 class _Notes(Record):
