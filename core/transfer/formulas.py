@@ -106,7 +106,7 @@ class _Reader:
             case ast.BinOp(left, sign, right) if type(sign) in ARITHMETIC:
                 return ARITHMETIC[type(sign)](self.read(left, depth), self.read(right, depth))
             case ast.Compare(left, signs, rights) if COMPARISONS.keys() >= set(map(type, signs)):
-                pairs = pairwise(self.read(side, depth + 1) for side in [left, *rights])
+                pairs = pairwise(self._operand(side, depth) for side in [left, *rights])
                 tests = (COMPARISONS[type(s)](*pair) for s, pair in zip(signs, pairs, strict=True))
                 if depth < MAX_CALL_DEPTH:
                     return reduce(operator.and_, tests).cast(pl.Float64)
@@ -114,8 +114,13 @@ class _Reader:
                 return self._either(others, last, depth)
             case ast.Call(ast.Name(name), given, []) if (name, len(given)) in FUNCTIONS:
                 if depth < MAX_CALL_DEPTH:
-                    return FUNCTIONS[name, len(given)](*(self.read(g, depth + 1) for g in given))
+                    return FUNCTIONS[name, len(given)](*(self._operand(g, depth) for g in given))
         raise self.refusal()
+
+    def _operand(self, node: ast.expr, depth: int) -> pl.Expr:
+        """With NaN as missing, since polars compares it as the largest number."""
+        # `fill_nan` would repeat the expression at every level.
+        return self.read(node, depth + 1).replace(float("nan"), None)
 
     def _either(self, others: list[ast.expr], last: ast.expr, depth: int) -> pl.Expr:
         """The first choice whose columns the dataset has."""

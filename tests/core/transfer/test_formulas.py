@@ -16,6 +16,10 @@ ROWS = pl.DataFrame({"a": [6.0, 0.0, None], "Flow B/s": [2.0, 0.0, 1.0], "^.*$":
         ("max(a, 1) - min(a, 1)", [5, 1, None]),
         ("when(0 < a <= 6, 1, 2)", [1, 2, None]),
         ("when(a > 0, sqrt(a + 3))", [3, None, None]),
+        ("min(a / `Flow B/s`, 9)", [3, None, None]),
+        ("when(sqrt(a - 2) > 5, 1, 2)", [2, None, None]),
+        ("when(log(a - 5), 1, 2)", [2, None, None]),
+        ("min(1 / a, 0.125)", [0.125, 0.125, None]),
         ("either(a + absent, `^.*$`)", [1, 2, 3]),
     ],
 )
