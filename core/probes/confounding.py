@@ -96,13 +96,21 @@ def _shared_sessions(subject: Subject) -> tuple[float, list[str]]:
     ]
     if not all(keys):
         return 0.0, []
-    host, port, peer, peer_port = (subject.values[key].cast(pl.String) for key in keys)
+    host, port, peer, peer_port = (_spelled(subject.values[key]) for key in keys)
     ends = pl.DataFrame({"near": host + " " + port, "far": peer + " " + peer_port})
+    # Null where an end is missing, which min_horizontal would pass over.
+    near, far = pl.col("near"), pl.col("far")
     session = ends.select(
-        pl.min_horizontal("near", "far") + " " + pl.max_horizontal("near", "far")
+        pl.when(near <= far).then(near + " " + far).otherwise(far + " " + near)
     ).to_series()
     # Rows without ports, such as ARP, form no session.
     has_ports = (subject.values[keys[1]].cast(pl.Float64, strict=False) > 0).fill_null(False)
     session = session.set(~has_ports, None)
     train, test = session[subject.rows_in("train")], session[subject.rows_in("test")]
     return float(test.is_in(train.drop_nulls().implode()).sum()) / max(1, len(test)), keys
+
+
+def _spelled(column: pl.Series) -> pl.Series:
+    """Numbers in one spelling, since one side's ports may be text and the other's numeric."""
+    number = column.cast(pl.Float64, strict=False).cast(pl.String)
+    return number.zip_with(number.is_not_null(), column.cast(pl.String))

@@ -190,20 +190,36 @@ def test_confounding_names_the_one_sender_of_a_class(ask):
     assert "10.6.6.6 alone sends 1" in finding.message
 
 
-def test_confounding_finds_a_session_whose_reply_is_in_test(tmp_path):
-    frame = (
-        traffic()
-        .rename({"host": "src_ip"})
-        .with_columns(
-            dst_ip="10.8" + pl.col("src_ip").str.slice(4),
-            src_port=pl.int_range(pl.len()) + 2000,
-            dst_port=443,
-        )
+def requests():
+    frame = traffic(rows=600).rename({"host": "src_ip"})
+    return frame.with_columns(
+        dst_ip="10.8" + pl.col("src_ip").str.slice(4),
+        src_port=pl.int_range(pl.len()) + 2000,
+        dst_port=pl.lit("443"),
     )
+
+
+def sessions(train, test, out):
+    run = check(train, test, out, label="label", device="src_ip")
+    return PROBES["confounding"](subject_of(run))
+
+
+@pytest.mark.parametrize("later_port", ["443", "other"])
+def test_confounding_finds_a_session_whose_reply_is_in_test(tmp_path, later_port):
+    """Words among the ports make one side's column text, while the other stays numeric."""
+    frame = requests()
     swap = {"src_ip": "dst_ip", "dst_ip": "src_ip", "src_port": "dst_port", "dst_port": "src_port"}
-    replies = frame.head(500).rename(swap).select(frame.columns).with_columns(pl.col("f0") + 1)
-    run = check(frame, replies, tmp_path / "run", label="label", device="src_ip")
-    assert probe(run)["confounding"].message.startswith("100.0% of the sampled test rows")
+    replies = frame.head(200).rename(swap).select(frame.columns).with_columns(pl.col("f0") + 1)
+    train = pl.concat([frame[:300], frame[300:].with_columns(dst_port=pl.lit(later_port))])
+    train.write_csv(tmp_path / "train.csv")
+    replies.write_csv(tmp_path / "test.csv")
+    finding = sessions(tmp_path / "train.csv", tmp_path / "test.csv", tmp_path / "run")
+    assert finding.message.startswith("100.0% of the sampled test rows")
+
+
+def test_rows_without_a_sender_form_no_session_with_their_server(tmp_path):
+    frame = requests().with_columns(src_ip=pl.when(pl.col("src_port") % 4 > 0).then("src_ip"))
+    assert sessions(frame[:400], frame[400:], tmp_path / "run").status == "CLEAR"
 
 
 def test_time_order_counts_the_training_rows_after_the_first_test_row(tmp_path):
