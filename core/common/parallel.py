@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from threading import Event
 from typing import Any, TypeVar
 
@@ -40,17 +41,18 @@ def stream(
     paths, and be safe to run twice.
     """
     progress(stage, 0, len(tasks))
-    client = _client.get() if portable else None
-    local_threads = threads or thread_count()
-    pool = client.get_executor(pure=False) if client else ThreadPoolExecutor(local_threads)
-    # Work on the caller's own thread stops at once on Ctrl-C.
-    run = pool.map if client or min(local_threads, len(tasks)) > 1 else map
-    try:
+    threads = threads or thread_count()
+    with ThreadPoolExecutor(threads) as pool:
+        if portable and (client := _client.get()):
+            from splitproof.core.common.remote import results
+
+            run: Callable[..., Iterator[Result]] = partial(results, client, progress)
+        else:
+            # Work on the caller's own thread stops at once on Ctrl-C.
+            run = pool.map if min(threads, len(tasks)) > 1 else map
         for done, outcome in enumerate(run(work, tasks), 1):
             progress(stage, done, len(tasks))
             yield outcome
-    finally:
-        pool.shutdown()
 
 
 def each(
