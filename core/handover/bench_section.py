@@ -6,7 +6,7 @@ from splitproof.core.charts import models as charts
 from splitproof.core.handover.document import Figure, Item, Section, Table
 from splitproof.core.models import tables
 from splitproof.core.models.metrics import CLOSED_SET, TITLES
-from splitproof.core.models.results import Bench
+from splitproof.core.models.results import UNWEIGHTED, Bench
 from splitproof.core.models.zoo import title
 
 MOST_BENCHES, MOST_LABELS = 6, 40
@@ -19,12 +19,21 @@ def bench_sections(benches: list[Bench]) -> Iterator[Section]:
     scored = [bench for bench in benches if bench.standings]
     for number, bench in enumerate(scored[:MOST_BENCHES], 1):
         items = list(_items(bench, f"models-{number}"))
+        if UNWEIGHTED in bench.notes:
+            items = list(map(_with_warning, items))
         if number == 1 and len(scored) > MOST_BENCHES:
             items.insert(
                 0, f"This run has {len(scored)} benches; the newest {MOST_BENCHES} follow."
             )
         heading = f"Models: {bench.settings.task} task, {bench.settings.features} features"
         yield Section(title=heading, items=tuple(items))
+
+
+def _with_warning(item: Item) -> Item:
+    """In its caption, since a table or figure is exported without the notes."""
+    if isinstance(item, Table | Figure):
+        return item.model_copy(update={"caption": f"{item.caption} {UNWEIGHTED}"})
+    return item
 
 
 def _items(bench: Bench, name: str) -> Iterator[Item]:

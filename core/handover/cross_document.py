@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from splitproof.core.charts import transfer as charts
 from splitproof.core.common.errors import listing
 from splitproof.core.handover.document import Document, Figure, Item, Section, Table, cell, share
+from splitproof.core.models.results import UNWEIGHTED
 from splitproof.core.models.zoo import title
 from splitproof.core.transfer import tables
 from splitproof.core.transfer.results import PROTOCOL_TITLES, Cross
@@ -42,6 +43,8 @@ def cross_document(cross: Cross) -> Document:
 
 
 def _caveats(cross: Cross) -> Iterator[str]:
+    if UNWEIGHTED in cross.notes:
+        yield UNWEIGHTED
     if synthetic := [dataset.name for dataset in cross.datasets if dataset.synthetic]:
         yield f"Synthetic data: {listing(synthetic, 20)}."
     if proxies := [feature.name for feature in cross.features if feature.fidelity == "proxy"]:

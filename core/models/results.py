@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field
 
@@ -16,6 +16,10 @@ from splitproof.core.models.settings import BenchSettings
 
 FORMAT_VERSION = 1
 BENCH_FILE = "bench.json"
+UNWEIGHTED = (
+    "These scores count a sample's rare classes for too much, since Splitproof 0.1.0 did not "
+    "weight its rows: run this again before you quote them."
+)
 Counts = tuple[tuple[int, ...], ...]
 Subset = Literal["all", "unseen_devices", "no_twin"]
 
@@ -134,6 +138,10 @@ class Stored(Record):
     path: Path = Field(default=Path(), exclude=True)
     """Where it was opened from. Never stored."""
 
+    def with_later_notes(self) -> Self:
+        """With what has become known about such a result since it was stored."""
+        return self
+
 
 class Bench(Stored):
     run_id: str
@@ -159,6 +167,14 @@ class Bench(Stored):
     device_rotation: tuple[Rotation, ...]
     family_rotation: tuple[Rotation, ...]
     failures: tuple[Failure, ...]
+
+    def with_later_notes(self) -> Self:
+        # From 0.2.0, a note on the weights follows the one on a sample of the test rows.
+        sample, following, *_ = *self.notes, "", ""
+        is_cut = sample.startswith("A stratified sample") and sample.endswith(" test rows.")
+        if is_cut and not following.startswith("Test rows are weighted"):
+            return self.model_copy(update={"notes": (UNWEIGHTED, *self.notes)})
+        return self
 
     def summary(self) -> dict[str, Any]:
         """What `bench --json` prints: the stored record, with paths that open from anywhere."""
@@ -194,7 +210,7 @@ def load_stored(kind: type[Kind], file: Path) -> Kind:
         raise InputError(f"{file.parent} was made by a newer Splitproof: upgrade to open it.")
     if not is_as_sealed(file):
         raise InputError(f"{file} has changed since it was sealed: make it again.")
-    return stored
+    return stored.with_later_notes()
 
 
 def list_stored(kind: type[Kind], files: list[Path]) -> list[Kind]:

@@ -1,13 +1,20 @@
 """A stored cross-dataset study, format version 1, and how to find and open one."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from splitproof.core.common.record import Record
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.profile import Concept
 from splitproof.core.models.metrics import Metrics
-from splitproof.core.models.results import Counts, Failure, Stored, list_stored, load_stored
+from splitproof.core.models.results import (
+    UNWEIGHTED,
+    Counts,
+    Failure,
+    Stored,
+    list_stored,
+    load_stored,
+)
 from splitproof.core.transfer.concepts import Fidelity
 from splitproof.core.transfer.settings import CrossSettings, Protocol
 
@@ -119,6 +126,12 @@ class Cross(Stored):
             if (pair.model, pair.protocol) == (model, protocol)
             and (pair.adaptation == adaptation or pair.train == pair.test)
         ]
+
+    def with_later_notes(self) -> Self:
+        # From 0.2.0, this note goes on to say that the scores are weighted.
+        if any(note.endswith(" extra rows of its rarer side.") for note in self.notes):
+            return self.model_copy(update={"notes": (UNWEIGHTED, *self.notes)})
+        return self
 
     def summary(self) -> dict[str, Any]:
         """What `cross --json` prints."""
