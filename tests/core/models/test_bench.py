@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from models import OPEN_GUARDS, traffic
+from scipy import stats
 from sklearn import metrics as reference
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import FixedThresholdClassifier
@@ -119,6 +120,24 @@ def test_the_class_task_with_seeds_has_intervals_and_comparisons(lab_run):
     shares = known.select(f"probability:{name}" for name in KNOWN)
     expected = reference.roc_auc_score(known["truth"], shares, multi_class="ovr")
     assert made.results[0].metrics["roc_auc"] == pytest.approx(expected)
+
+
+def test_the_interval_of_a_gain_is_the_jackknifes_when_one_of_few_devices_fails(tmp_path):
+    test = traffic(300, 2, KNOWN).with_columns(device=(pl.int_range(300) % 5).cast(str))
+    run = check(traffic(100, 1, KNOWN), test, tmp_path / "run", device="device")
+    rows = run.rows("test").tags.with_columns(truth=~pl.col("benign"))
+    rows = rows.with_columns(good="truth", frail=pl.col("truth") ^ (pl.col("device") == "0"))
+    files = [tmp_path / "good.csv", tmp_path / "frail.csv"]
+    for file in files:
+        rows.select("source_file", "source_row", predicted=file.stem).write_csv(file)
+
+    def gain(part):
+        return 1 - reference.f1_score(part["truth"], part["frail"], average="macro")
+
+    left_out = np.array([gain(rows.filter(pl.col("device") != str(n))) for n in range(5)])
+    error = np.sqrt(4 / 5 * ((left_out - left_out.mean()) ** 2).sum())
+    (pair,) = bench(run, predictions=files).comparisons
+    assert pair.interval == pytest.approx(stats.t.interval(0.95, 4, gain(rows), error))
 
 
 def test_rotations_hold_out_every_device_and_family_once(lab_run):
