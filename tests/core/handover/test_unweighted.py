@@ -39,7 +39,7 @@ def test_an_old_bench_of_sampled_test_rows_says_so(run, tmp_path, note, is_unwei
 
 
 def test_an_old_study_with_a_topped_up_sample_says_so(tmp_path):
-    frames = {"big": flows(3000, attack_share=0.99), "small": flows(300)}
+    frames = {"big": flows(3000, seed=1, attack_share=0.99), "small": flows(300)}
     options = {"datasets": dict.fromkeys(frames, FLOW_MAP), "protocol": "paper", "adapt": False}
     today = cross(frames, "logistic", sample=500, **options)
     assert "extra rows" in today.notes[0] and UNWEIGHTED not in today.notes
