@@ -65,6 +65,11 @@ def count_metrics(counts: np.ndarray, binary: bool = False) -> Metrics:
     return dict(zip(COUNTED, (*values, mcc if present.sum() > 1 else None), strict=True))
 
 
+def balanced_accuracy(counts: np.ndarray) -> float:
+    actual = counts.sum(axis=1)
+    return float((np.diag(counts)[actual > 0] / actual[actual > 0]).mean())
+
+
 @dataclass(frozen=True)
 class Curve:
     """How many positives and negatives score at or above each distinct score, highest first."""

@@ -69,11 +69,6 @@ def trials(
     ]
 
 
-def balanced_accuracy(counts: np.ndarray) -> float:
-    actual = counts.sum(axis=1)
-    return float((np.diag(counts)[actual > 0] / actual[actual > 0]).mean())
-
-
 def even_macro_f1(counts: np.ndarray) -> float:
     """Macro-F1 as if every class had equally many test rows, so that the mix cannot move it."""
     return count_metrics(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))["macro_f1"] or 0

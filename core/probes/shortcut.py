@@ -6,9 +6,9 @@ import numpy as np
 
 from splitproof.core.common.errors import listing
 from splitproof.core.measures.counts import crosstab
-from splitproof.core.models.metrics import confusion
+from splitproof.core.models.metrics import balanced_accuracy, confusion
 from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if, percent
-from splitproof.core.probes.scoring import balanced_accuracy, halves, thinned, trials
+from splitproof.core.probes.scoring import halves, thinned, trials
 from splitproof.core.probes.subject import Subject, rank
 
 ROWS, LEAST_ROWS, MOST_BINS = 16_000, 20, 512

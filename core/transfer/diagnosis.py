@@ -10,7 +10,7 @@ from splitproof.core.measures.distance import ks_distance
 from splitproof.core.models import zoo
 from splitproof.core.models.examples import Arrays, Examples
 from splitproof.core.models.learner import Lesson
-from splitproof.core.models.metrics import confusion
+from splitproof.core.models.metrics import balanced_accuracy, confusion
 from splitproof.core.models.scoring import as_counts
 from splitproof.core.transfer.domains import Domain, is_uniform
 from splitproof.core.transfer.results import Identification, Shift
@@ -59,7 +59,7 @@ def identify(domains: Sequence[Domain], seed: int) -> Identification | None:
         test.y, model.probabilities(arrays.inputs(test)).argmax(axis=1), len(domains)
     )
     return Identification(
-        balanced_accuracy=float((counts.diagonal() / counts.sum(axis=1)).mean()),
+        balanced_accuracy=balanced_accuracy(counts),
         chance=1 / len(domains),
         datasets=tuple(domain.name for domain in domains),
         confusion=as_counts(counts),

@@ -10,6 +10,7 @@ CENTRES = {
     "distant": (2, 2, 2, 14),
     "lookalike": (4, 4, 0, 0),
 }
+KNOWN = "benign", "flood", "scan"
 FEATURES = ["size", "rate", "gap", "depth"]
 OPEN_GUARDS = {"dfdi": 1, "fdss": 2}
 

@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from models import OPEN_GUARDS, traffic
+from models import KNOWN, OPEN_GUARDS, traffic
 from scipy import stats
 from sklearn import metrics as reference
 from sklearn.dummy import DummyClassifier
@@ -17,8 +17,6 @@ from splitproof.core import InputError, audit, bench, check, verify
 from splitproof.core.cli.main import build
 from splitproof.core.models.lab import Lab
 from splitproof.core.models.results import Bench, list_benches, load_stored
-
-KNOWN = "benign", "flood", "scan"
 
 
 def predictions(made, position=0):

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from models import traffic
+from models import KNOWN, traffic
 
 from splitproof.core import bench, check
 from splitproof.core.models import deep, zoo
@@ -11,7 +11,6 @@ from splitproof.core.models.learner import Lesson
 from splitproof.core.models.tables import deep_rows
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
-KNOWN = "benign", "flood", "scan"
 
 
 @pytest.fixture(scope="module")
@@ -54,13 +53,12 @@ def test_sizes_at_twenty_features_are_near_the_papers():
 def test_with_shuffled_labels_it_stops_early_keeps_its_best_weights_and_is_at_chance():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(1500, 6)).astype(np.float32), rng.integers(3, size=1500)
-    truth = x[:, :3].argmax(axis=1)
     fitted = zoo.fit("cnn", Lesson(x[:256], y[:256], (x[256:500], y[256:500])))
     losses = [epoch.validation_loss for epoch in fitted.history]
     assert len(losses) == np.argmin(losses) + 1 + deep.PATIENCE < 50
     kept = fitted.probabilities(x[256:500])[np.arange(244), y[256:500]]
     assert -np.log(kept).mean() == pytest.approx(min(losses))
-    assert (fitted.probabilities(x[500:]).argmax(axis=1) == truth[500:]).mean() < 0.45
+    assert min(losses) == pytest.approx(np.log(3), abs=0.03)
 
 
 def test_other_test_rows_change_neither_the_weights_nor_the_epoch(tmp_path):

@@ -13,7 +13,7 @@ def groups_of(device):
 
 @pytest.mark.parametrize(("devices", "inequality"), [(6, 0), (12, 1), (30, 1), (120, 0.5)])
 def test_intervals_over_devices_cover_the_true_score(devices, inequality):
-    """Each device has its own accuracy, 0.8 on average, so accuracy and macro-F1 are both 0.8."""
+    """Each device has its own accuracy, 0.8 on average."""
     rng, covered = np.random.default_rng(devices), []
     for _ in range(250):
         sizes = np.ceil(rng.lognormal(4, inequality, devices)).astype(int)

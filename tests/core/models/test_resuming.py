@@ -16,7 +16,6 @@ CRASH = """
 import os, resource, signal, sys
 from sklearn.dummy import DummyClassifier
 from splitproof.core import bench
-from splitproof.core.evidence.comparing import differences
 from splitproof.core.models import resuming
 
 class Crash(DummyClassifier):

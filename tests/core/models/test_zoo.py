@@ -107,3 +107,12 @@ def test_lightgbm_learns_a_rare_class_beside_rows_that_repeat_very_often():
     y = np.repeat([1, 0, 1, 0, 1], [15_000, 35_000, 50_000, 30, 300])
     fitted = zoo.fit("lightgbm", Lesson(np.r_[repeated, rare, common], y))
     assert fitted.probabilities(rare)[:, 0].min() > 0.9
+
+
+def test_a_machine_without_openmp_is_told_what_to_install(monkeypatch):
+    def lacking(name):
+        raise OSError("libgomp.so.1: cannot open shared object file")
+
+    monkeypatch.setattr(zoo, "import_module", lacking)
+    with pytest.raises(InputError, match=r"LightGBM cannot be loaded \(libgomp.*install libgomp1"):
+        zoo.load_libraries(zoo.MODELS["lightgbm"])
