@@ -24,6 +24,7 @@ def stored_with(note, result, file):
         (SAMPLE + "210 of 1,680 train, 45 of 360 validation, 45 of 360 test rows.", True),
         (SAMPLE + "210 of 1,680 train rows.", False),
     ],
+    ids=["test cut", "test whole"],
 )
 def test_an_old_bench_of_sampled_test_rows_says_so(run, tmp_path, note, is_unweighted):
     copy = shutil.copytree(run.path, tmp_path / "run")
