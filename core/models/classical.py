@@ -10,11 +10,10 @@ import numpy as np
 
 from splitproof.core.common.parallel import each
 from splitproof.core.models.distinct import weighted_rows
-from splitproof.core.models.learner import Fitted, Lesson
+from splitproof.core.models.learner import Fitted, Lesson, threads_for
 
 NEWTON_COEFFICIENTS = 300
 COLUMNS_PER_TREE = 40
-CELLS_WORTH_BOOSTING_THREADS = 10_000_000
 
 
 def logistic(lesson: Lesson) -> Fitted:
@@ -68,16 +67,16 @@ def lightgbm(lesson: Lesson) -> Fitted:
         "num_class": lesson.classes if many else 1,
         # Without a penalty, one rare class can make the boosting diverge.
         "lambda_l2": 1.0,
-        # Limits on row counts would count a row once however often it repeats.
-        "min_data_in_leaf": 1,
+        # Limits on row counts would count a row once however often it repeats. Even 1 is one:
+        # LightGBM estimates a leaf's rows from its share of the weight, and rounds them to 0.
+        "min_data_in_leaf": 0,
         "min_data_in_bin": 1,
         "min_sum_hessian_in_leaf": 0.1,
         # Wide data repeats itself across columns, so a tree loses little by seeing only some.
         "feature_fraction": min(1, max(0.3, COLUMNS_PER_TREE / x.shape[1])),
         "deterministic": True,
         "force_row_wise": True,
-        # On few rows, waking the other threads for each leaf takes longer than its work.
-        "num_threads": lesson.threads if x.size >= CELLS_WORTH_BOOSTING_THREADS else 1,
+        "num_threads": threads_for(x, woken_per="leaf"),
         "seed": lesson.seed,
         "verbosity": -1,
     }
