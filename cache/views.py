@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import diskcache
 from diskcache.core import MODE_RAW
 from pydantic import TypeAdapter
+from xxhash import xxh3_64_hexdigest
 
 from splitproof.core.common.files import fingerprint
 from splitproof.core.common.workspace import workspace
@@ -18,6 +20,8 @@ from splitproof.core.common.workspace import workspace
 View = TypeVar("View")
 SIZE_LIMIT = 256 * 2**20
 TROUBLE = (sqlite3.Error, OSError, ValueError, TypeError, diskcache.Timeout)
+# Else sessions that meet a missing database keep deleting each other's new one.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class TextDisk(diskcache.Disk):
@@ -43,19 +47,30 @@ class TextDisk(diskcache.Disk):
 def remembered(kind: type[View], make: Callable[[], View], *key: object) -> View:
     """The result of `make`, stored as JSON under `key`, which must name all that it depends on."""
     name, adapter = fingerprint(_code_version(), *key), _adapter(kind)  # type: ignore[arg-type]
-    try:
-        with _open() as store:
-            text = store.get(name)
-        if text is not None:
+    entry = _entry(name)
+    text = entry.partition(" ")[2]
+    if entry == _with_checksum(name, text):
+        with suppress(ValueError):
             return adapter.validate_json(text)
-    except TROUBLE:
+    view = make()
+    with suppress(*TROUBLE), _ONE_AT_A_TIME, _open() as store:
+        store.set(name, _with_checksum(name, adapter.dump_json(view).decode()))
+    return view
+
+
+def _with_checksum(name: str, text: str) -> str:
+    """Neither diskcache nor SQLite notices a changed digit."""
+    return f"{xxh3_64_hexdigest((name + text).encode())} {text}"
+
+
+def _entry(name: str) -> str:
+    with _ONE_AT_A_TIME:
+        with suppress(*TROUBLE), _open() as store:
+            return store.get(name, "")
         _store_in.cache_clear()
         with suppress(*TROUBLE):
             shutil.rmtree(workspace("views"))
-    view = make()
-    with suppress(*TROUBLE), _open() as store:
-        store.set(name, adapter.dump_json(view).decode())
-    return view
+        return ""
 
 
 def _open() -> diskcache.Cache:

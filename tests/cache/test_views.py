@@ -1,5 +1,7 @@
 import pickle
+import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import diskcache
@@ -65,15 +67,26 @@ def test_a_row_that_names_a_file_does_not_get_it_deleted(folder, tmp_path):
     assert precious.exists()
 
 
-@pytest.mark.parametrize("damage", ["database", "entry"])
+@pytest.mark.parametrize("damage", ["database", "entry", "digit"])
 def test_a_corrupt_cache_is_rebuilt(folder, damage):
     remembered(dict, lambda: {"n": 1}, "key")
     if damage == "database":
         (folder / "cache.db").write_bytes(b"not a database" * 100)
-    else:
+    elif damage == "entry":
         rewrite(folder, "UPDATE Cache SET value='{'")
+    else:
+        rewrite(folder, "UPDATE Cache SET value=replace(value, ':1}', ':7}')")
     assert remembered(dict, lambda: {"n": 2}, "key") == {"n": 2}
     assert remembered(dict, lambda: {"n": 3}, "key") == {"n": 2}
+
+
+def test_sessions_that_find_the_cache_deleted_rebuild_it_once(folder):
+    remembered(dict, dict, "key")
+    shutil.rmtree(folder)
+    keys = range(64)
+    with ThreadPoolExecutor(8) as sessions:
+        list(sessions.map(lambda n: remembered(dict, lambda: {"n": n}, n), keys))
+    assert [remembered(dict, dict, n) for n in keys] == [{"n": n} for n in keys]
 
 
 def test_views_still_come_when_the_cache_cannot_be_written(folder):
