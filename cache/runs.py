@@ -25,6 +25,8 @@ class Listed:
     """Stands for the run in a URL, and gives away no path."""
     path: Path
     sealed: float
+    written: int
+    """Tells it from a run that lay here before. Copying and unpacking can keep `sealed`."""
 
     @property
     def is_in_workspace(self) -> bool:
@@ -48,7 +50,8 @@ def listed() -> dict[str, Listed]:
         path = mark.parents[1].resolve()
         if any(path.is_relative_to(root) for root in roots):
             name = path.name if path.parent == own else fingerprint(str(path))[:10]
-            found.append(Listed(name, path, mark.stat().st_mtime))
+            times = mark.stat()
+            found.append(Listed(name, path, times.st_mtime, times.st_ctime_ns))
     return {entry.name: entry for entry in sorted(found, key=lambda entry: -entry.sealed)}
 
 

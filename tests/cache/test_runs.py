@@ -8,6 +8,7 @@ from engine import ROLES, traffic
 from splitproof.cache import datasets, runs
 from splitproof.core import InputError, audit
 from splitproof.core.datasets.roots import ROOTS_VARIABLE
+from splitproof.core.evidence.records import SUMMARY
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,15 @@ def test_runs_are_found_in_the_roots_but_not_as_drafts_or_through_links(work, se
     listed = runs.listed()
     assert {entry.path for entry in listed.values()} == {own, work / "here", work / "runs/below"}
     assert "own" in listed and "here" not in listed
+
+
+def test_a_run_unpacked_over_another_with_the_same_dates_is_opened_afresh(work, sealed):
+    other = audit(traffic(6, 60), work.parent / "other", split="random", **ROLES).path
+    for source, kind in (sealed, "device"), (other, "random"):
+        shutil.copytree(source, work / "run", dirs_exist_ok=True)
+        os.utime(work / "run" / SUMMARY, (0, 0))
+        (entry,) = runs.listed().values()
+        assert runs.opened(entry).measurements.split.kind == kind
 
 
 def test_only_the_workspaces_runs_can_be_deleted(work, sealed):
