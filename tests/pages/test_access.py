@@ -30,7 +30,10 @@ DOORS = {
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("work"), tmp_path_factory.mktemp("home"), "--share") as up:
+    """Started in the folder of someone's own Streamlit app, whose settings must not reach it."""
+    (settings := tmp_path_factory.mktemp("work") / ".streamlit").mkdir()
+    (settings / "config.toml").write_text('server.baseUrlPath = "theirs"')
+    with serving(settings.parent, tmp_path_factory.mktemp("home"), "--share") as up:
         yield up
 
 
@@ -61,7 +64,8 @@ def test_nothing_answers_without_the_token(shared, door):
 def test_the_cookie_opens_every_door(shared, door):
     response, body = ask(shared, *DOORS[door], Cookie=cookie(shared))
     assert body != access.REFUSAL
-    assert response.status == 101 or door != "websocket"
+    # Streamlit itself refuses an upload without a session, and has no such file.
+    assert response.status == {"websocket": 101, "upload": 403, "download": 404}.get(door, 200)
 
 
 def test_the_token_is_traded_for_a_cookie_and_leaves_the_address(shared):
