@@ -26,6 +26,8 @@ font-weight="700">Splitproof</text>"""
 ICON, LOGO = SVG.format(30, SHIELD), SVG.format(168, SHIELD + NAME)
 # The theme has no setting for these: narrower margins, a verdict that stays in sight, and no
 # animation during a rerun, since painting one takes the processor away from that rerun.
+# A table's own CSV would hand a class named =1+1 to a spreadsheet as a formula. The setting that
+# turns it off would also stop the copying of cells and the saving of charts.
 STYLE = """<style>
 [data-testid="stMainBlockContainer"], [data-testid="stBottomBlockContainer"] {
     padding-inline: 2.5rem; max-width: 1400px
@@ -36,6 +38,7 @@ div:has(> .st-key-verdict-bar) {
 [data-stale="true"] { transition: opacity 0s 0.5s !important }
 [class*="st-key-gate-"] [data-stale="true"] { transition: none !important; opacity: 1 }
 [data-testid="stStatusWidget"] img { display: none }
+[data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none }
 </style>"""
 # The browser would load these, some 2 MB, only when a page first draws a chart or a table.
 DRAWING_SCRIPTS = "ArrowVegaLiteChart", "DataFrame"

@@ -9,11 +9,11 @@ from typing import Any
 import streamlit as st
 
 from splitproof.cache.jobs import Job
-from splitproof.core.models.results import Bench, Failure, Kind, list_benches
+from splitproof.core.models.results import BENCH_FILE, Bench, Failure, Kind, list_benches
 from splitproof.core.models.tables import Rows
 from splitproof.core.models.zoo import title
 from splitproof.pages.parts import show, url
-from splitproof.pages.parts.text import plain, shown
+from splitproof.pages.parts.text import option_labels, plain
 
 COLUMNS_THAT_FIT = 9
 EXPLANATIONS = {
@@ -38,11 +38,12 @@ EXPLANATIONS = {
 
 
 def stored_benches(run_folder: Path) -> list[Bench]:
-    return _benches(run_folder, tuple(sorted(run_folder.glob("models/[!.]*"))))
+    files = sorted(run_folder.glob(f"models/[!.]*/{BENCH_FILE}"))
+    return _benches(run_folder, tuple((file, file.stat().st_ctime_ns) for file in files))
 
 
 @lru_cache(maxsize=8)
-def _benches(run_folder: Path, _sealed: tuple[Path, ...]) -> list[Bench]:
+def _benches(run_folder: Path, _written: tuple[tuple[Path, int], ...]) -> list[Bench]:
     return list_benches(run_folder)
 
 
@@ -59,17 +60,19 @@ def pick_stored(
 
     def caption(key: str) -> str:
         made = datetime.fromisoformat(by_id[key].created).astimezone()
-        return shown(f"{describe(by_id[key])} · {made:%d %b %H:%M:%S}")
+        return f"{describe(by_id[key])} · {made:%d %b %H:%M:%S}"
 
     start = ids.index(wanted) if (wanted := url.get(name)) in ids else 0
     key = url.widget_key(f"{name}:{ids[0]}")
-    chosen = st.selectbox(label, ids, start, format_func=caption, key=key)
+    labels = option_labels({one: caption(one) for one in ids})
+    chosen = st.selectbox(label, ids, start, labels.__getitem__, key)
     url.put(name, None if chosen == ids[0] else chosen)
     return by_id[chosen]
 
 
 def pick_model(names: Sequence[str], key: str) -> str:
-    return st.selectbox("Model", names, format_func=lambda name: shown(title(name)), key=key)
+    labels = option_labels({name: title(name) for name in names})
+    return st.selectbox("Model", names, format_func=labels.__getitem__, key=key)
 
 
 def score_table(rows: Rows) -> None:

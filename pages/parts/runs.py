@@ -10,7 +10,7 @@ from splitproof.cache.runs import Listed
 from splitproof.core.evidence.run import Run
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import is_visitor
-from splitproof.pages.parts.text import shown
+from splitproof.pages.parts.text import option_labels, plain, shown
 
 
 def current_entry() -> Listed | None:
@@ -57,15 +57,19 @@ def picker() -> None:
     looks_elsewhere = not is_visitor() and any(map(url.get, ("data", "unread", "job")))
     if not url.get("run") and not looks_elsewhere:
         url.change({"run": next(iter(known))})
-    names, name, key = list(known), url.get("run") or "", url.widget_key("run")
+    labels = option_labels({name: entry.path.name for name, entry in known.items()})
+    names, name = list(known), url.get("run") or ""
+    # The browser holds on to a label, so the box is renewed when a namesake changes it.
+    key = url.widget_key(f"run:{labels.get(name)}")
     st.selectbox(
         "Run",
         names,
         index=names.index(name) if name in known else None,
-        format_func=lambda name: shown(known[name].path.name),
+        format_func=labels.__getitem__,
         placeholder="Choose a run",
         key=key,
         on_change=lambda: url.replace({"run": st.session_state[key]}),
     )
     if name in known:
-        st.caption(f"Sealed on {sealed_at(known[name])}")
+        place = None if is_visitor() else plain(known[name].path)
+        st.caption(f"Sealed on {sealed_at(known[name])}", help=place)

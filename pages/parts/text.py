@@ -1,13 +1,17 @@
 """Text that comes from data, made fit to show."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
 
+from splitproof.core.common.files import fingerprint
 from splitproof.core.handover.aliases import alias_text
 from splitproof.pages.parts.access import is_visitor
 
 PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
-# Emoji, icons and bare links are found after escapes are resolved, so these need breaking up.
-STILL_ACTIVE = re.compile(r":(?=\S)|@|www(?=\.)", re.IGNORECASE)
+# Emoji, icons, bare links and signs such as -> and <= are found after escapes are resolved, so
+# these need breaking up.
+STILL_ACTIVE = re.compile(r":(?=\S)|@|www(?=\.)|(?<!\S)[-<>~](?=(?:->|[->=])(?!\S))", re.IGNORECASE)
 ACRONYMS = re.compile(r"\b(iqr|mad)\b", re.IGNORECASE)
 WORD_JOINER = "\u2060"
 
@@ -15,6 +19,16 @@ WORD_JOINER = "\u2060"
 def shown(text: object) -> str:
     """For places that do not render Markdown: select boxes, code, `st.text`."""
     return alias_text(str(text)) if is_visitor() else str(text)
+
+
+def option_labels(texts: Mapping[str, str]) -> dict[str, str]:
+    """Labels by option. A select box knows only the label, so of two alike it returns the last."""
+    labels = {option: shown(text) for option, text in texts.items()}
+    uses = Counter(labels.values())
+    return {
+        option: label if uses[label] == 1 else f"{label} #{fingerprint(option)[:4]}"
+        for option, label in labels.items()
+    }
 
 
 def plain(text: object) -> str:

@@ -6,17 +6,21 @@ The session holds the master copy: a browser that is a step behind sends an outd
 from collections.abc import Iterable, Mapping
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 Value = str | Iterable[str] | None
 STATE, GENERATION = "url:state", "url:generation"
 
 
 def restore() -> None:
-    """Takes up a link's query, or puts ours back after Streamlit emptied it on a change of page."""
-    if st.query_params and _query() != _state():
+    """Takes up the query of a link, or of Back and Forward. Any other gives way to ours."""
+    # No public call tells Back from a browser that is behind: both send an earlier query.
+    has_moved = getattr(get_script_run_ctx(), "is_history_navigation", True)
+    if (has_moved or STATE not in st.session_state) and st.query_params and _query() != _state():
         st.session_state[STATE] = _query()
         _renew_widgets()
-    _mirror()
+    if _query() != _state():
+        st.query_params.from_dict(_state())
 
 
 def get(name: str) -> str | None:
@@ -54,13 +58,11 @@ def widget_key(name: str) -> str:
 
 def _store(values: Mapping[str, Value]) -> None:
     lists = {n: [v] if isinstance(v, str) else list(v or []) for n, v in values.items()}
-    st.session_state[STATE] = {name: value for name, value in lists.items() if value}
-    _mirror()
-
-
-def _mirror() -> None:
-    if _query() != _state():
-        st.query_params.from_dict(_state())
+    state = {name: value for name, value in lists.items() if value}
+    if state != _state():
+        st.session_state[STATE] = state
+        # Even if the browser's query equals it, since another may be on its way there.
+        st.query_params.from_dict(state)
 
 
 def _state() -> dict[str, list[str]]:

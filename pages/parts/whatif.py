@@ -1,8 +1,10 @@
 """The settings in the URL on top of a run's or a dataset's own. Nothing sealed is ever changed."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -24,6 +26,14 @@ from splitproof.pages.parts.text import shown
 THRESHOLD, GUARD, WAIVER = "t.", "g.", "w."
 NONE = "none"
 """In a link, this takes back a run's holdouts or its limit on features."""
+Value = TypeVar("Value")
+
+
+def once(method: Callable[[Any], Value]) -> cached_property[Value]:
+    """Python 3.11 locks a cached property for all instances, so sessions would queue for it."""
+    unlocked = cached_property(method)
+    vars(unlocked)["lock"] = nullcontext()
+    return unlocked
 
 
 @dataclass(frozen=True)
@@ -38,7 +48,7 @@ class View:
         """For a fragment's rerun, which is handed the view from before the widget moved."""
         return _usable(replace(self))
 
-    @cached_property
+    @once
     def config(self) -> Config:
         asked = self.base.updated(**self._asked())
         waivers = self.base.waivers | url.with_prefix(WAIVER)
@@ -80,7 +90,7 @@ class View:
     def is_preview(self) -> bool:
         return self.run is None or _essence(self.config) != _essence(self.base)
 
-    @cached_property
+    @once
     def census_key(self) -> str:
         try:
             previews.census(self.data_key)
@@ -97,7 +107,7 @@ class View:
             return self.run.measurements.split
         return previews.split_facts(self.census_key, self.config)
 
-    @cached_property
+    @once
     def measured(self) -> Measurements:
         config = self.config
         if self.run is None or not self.has_sealed_split:
@@ -106,7 +116,7 @@ class View:
             return self.run.measurements
         return self.run.measurements.with_guards(config.guards, config.max_features)
 
-    @cached_property
+    @once
     def judgement(self) -> Judgement:
         if self.run and not self.is_preview:
             return self.run.judgement

@@ -1,5 +1,5 @@
 import polars as pl
-from dashboard import choose, settle, text_of, visit
+from dashboard import choose, open_tab, settle, text_of, visit
 from models import flows
 from playwright.sync_api import expect
 
@@ -47,6 +47,6 @@ def test_map_datasets_build_a_matrix_and_click_a_cell(server, page):
         ("What helps", "CORAL"),
         ("Mapping", "ms / 1000"),
     ):
-        page.get_by_role("tab", name=name).click()
+        open_tab(page, name)
         expect(page.locator("[role=tabpanel]:visible")).to_contain_text(words)
-    assert "Something went wrong" not in text_of(page)
+        assert "Something went wrong" not in text_of(page)

@@ -49,4 +49,6 @@ def test_from_a_deep_link_through_a_refresh_to_a_gate_that_flips(server, new_pag
         other.keyboard.press("ArrowLeft")
         expect(other.get_by_text(f"train {train}%")).to_be_visible()
         settle(other)
+    other.go_back()
+    expect(other.get_by_text("train 69%")).to_be_visible()
     assert load_run(run.path).verdict == "ACCEPTED"

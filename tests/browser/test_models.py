@@ -57,4 +57,4 @@ def test_train_read_the_confusion_matrix_and_move_the_threshold(server, run, pag
     ]:
         open_tab(page, name)
         expect(page.locator("[role=tabpanel]:visible")).to_contain_text(words)
-    assert "Something went wrong" not in text_of(page)
+        assert "Something went wrong" not in text_of(page)

@@ -17,6 +17,7 @@ def test_ten_sessions_keep_their_own_settings_while_a_job_runs(server, page, mon
         tab.locator("h1").wait_for()
 
     job = jobs.start("Writing", "demo", ["demo", server.folder / "demo"])
+    assert job.state == "running"
     for tab in tabs:
         slider(tab, "Threshold of Family balance").press("ArrowRight")
     for number, tab in enumerate(tabs):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from splitproof.core import audit, bench, probe
 from splitproof.core.cli.commands.ui import APP
 
-MARKUP = ["<b>x", "![x](u)", "=1+1", "a_b%", ":red[x] $y$ :tada:"]
+MARKUP = ["<b>x", "![x](u)", "=1+1", "a_b%", ":red[x] $y$ :tada: -> a <= b"]
 ADDRESS = re.compile(rb"10\.20\.30\.\d+|02:ab:cd:00:00:\d\d")
 OWNERS_BUTTONS = re.compile(
     "Seal|Train models|Build|Verify|Delete|Run the|Write the|Open the|Check this"
@@ -53,6 +53,7 @@ def shared(browser, tmp_path_factory):
 def assert_all_text(page, place):
     main = page.get_by_test_id("stMain")
     assert main.locator("img, b, .katex, a[href='u']").count() == 0, place
+    assert page.get_by_role("button", name="Download as CSV").count() == 0, place
     text = text_of(page)
     assert "🎉" not in text and "went wrong" not in text, place
     return text
@@ -80,7 +81,7 @@ def test_a_visitor_gets_no_address_path_or_owners_control(shared, page):
         assert path.encode() not in everything
 
     visit(page, shared.url("datasets"))
-    expect(page.get_by_role("combobox", name="Dataset")).to_have_count(0)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
     assert not list((shared.home / "jobs").glob("*/"))
 
 

@@ -4,20 +4,18 @@ import shlex
 import shutil
 
 import pytest
-from engine import ROLES, traffic
-from hypothesis import given
+from engine import ROLES
+from headless import opened
+from hypothesis import example, given
 from hypothesis import strategies as some
-from streamlit.testing.v1 import AppTest
 from typer.testing import CliRunner
 
 from splitproof.cache import previews
 from splitproof.core import audit, check, load_run, preview
 from splitproof.core.cli.main import build
-from splitproof.core.datasets.roots import ROOTS_VARIABLE
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.splits import grouped
 from splitproof.pages.parts.gate_sliders import stops
-from splitproof.pages.parts.show import page_file
 from splitproof.pages.parts.verdict import amount
 
 WHAT_IFS = [
@@ -25,36 +23,6 @@ WHAT_IFS = [
     {"holdout": "dos", "seed": "7", "ratios": "60-25-15", "g.fdss": "0.5", "max_features": "1"},
     {"split": "stratified", "t.ratio_drift": "0", "w.ratio_drift": "-it's fine = so"},
 ]
-
-
-def entry():
-    from splitproof.app import main
-
-    main()
-
-
-def opened(page, **query):
-    app = AppTest.from_function(entry, default_timeout=120)
-    app.query_params.update(query)
-    app.run().switch_page(page_file(page)).run()
-    assert not app.exception
-    return app
-
-
-@pytest.fixture
-def work(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SPLITPROOF_HOME", str(tmp_path))
-    monkeypatch.setenv(ROOTS_VARIABLE, str(tmp_path))
-    traffic(9, 90).write_csv(tmp_path / "flows.csv")
-    return tmp_path
-
-
-@pytest.fixture
-def run(work):
-    settings = {"holdout": "scan", "waivers": {"class_support": "small"}, "min_train_share": 0.2}
-    settings["max_features"] = 2
-    return audit(work / "flows.csv", work / "runs/run", **settings, **ROLES)
 
 
 def sealed_by_the_command_on(app):
@@ -165,9 +133,9 @@ def test_a_near_miss_is_not_shown_as_a_whole_number(gate, value, text):
 
 
 @given(some.floats(0, 5000), some.floats(-1e-3, 1e-3))
+@example(0.8, -0.00004)
 def test_a_value_is_shown_on_its_own_side_of_the_threshold(limit, gap):
     threshold = round(limit, 3)
     value = abs(threshold + round(gap, 9))
     shown = float(amount("ais", value, threshold).replace(",", ""))
     assert (shown < threshold, shown > threshold) == (value < threshold, value > threshold)
-    assert amount("ais", 0.79996, 0.8) == "0.79996"
