@@ -27,11 +27,6 @@ _ONE_AT_A_TIME = threading.Lock()
 class TextDisk(diskcache.Disk):
     """Keeps text in the database itself. The stock Disk unpickles whatever it finds there."""
 
-    def get(self, key: Any, raw: bool) -> Any:
-        if not raw:
-            raise ValueError("The cache holds a pickled key.")
-        return key
-
     def store(self, value: str, read: bool, key: Any = None) -> tuple[int, int, None, str]:
         return 0, MODE_RAW, None, value
 

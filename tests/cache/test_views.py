@@ -3,6 +3,8 @@ import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from threading import Barrier
+from unittest.mock import Mock
 
 import diskcache
 import pytest
@@ -80,12 +82,19 @@ def test_a_corrupt_cache_is_rebuilt(folder, damage):
     assert remembered(dict, lambda: {"n": 3}, "key") == {"n": 2}
 
 
-def test_sessions_that_find_the_cache_deleted_rebuild_it_once(folder):
+def test_sessions_that_find_the_cache_deleted_rebuild_it_once(folder, monkeypatch):
     remembered(dict, dict, "key")
     shutil.rmtree(folder)
-    keys = range(64)
+    monkeypatch.setattr(shutil, "rmtree", wipe := Mock(wraps=shutil.rmtree))
+    keys, together = range(8), Barrier(8)
+
+    def look(n):
+        together.wait()
+        remembered(dict, lambda: {"n": n}, n)
+
     with ThreadPoolExecutor(8) as sessions:
-        list(sessions.map(lambda n: remembered(dict, lambda: {"n": n}, n), keys))
+        list(sessions.map(look, keys))
+    assert wipe.call_count == 1
     assert [remembered(dict, dict, n) for n in keys] == [{"n": n} for n in keys]
 
 

@@ -6,7 +6,7 @@ from threading import Barrier
 
 from headless import opened
 
-from splitproof.cache import previews
+from splitproof.cache import previews, runs
 from splitproof.core import bench
 from splitproof.core.models.results import BENCH_FILE
 from splitproof.pages.parts.model_store import stored_benches
@@ -17,8 +17,8 @@ def test_each_of_two_runs_with_one_folder_name_can_be_chosen(run, work):
     shutil.copytree(run.path, work / "run")
     app, chosen = opened("overview"), set()
     for position in 1, 0:
-        chosen.add(app.sidebar.selectbox[0].select_index(position).run().sidebar.caption[0].help)
-    assert len(chosen) == 2
+        chosen.add(app.sidebar.selectbox[0].select_index(position).run().sidebar.selectbox[0].value)
+    assert chosen == set(runs.listed()) and len(chosen) == 2
 
 
 def test_a_browser_that_is_a_step_behind_does_not_undo_a_setting(run):
