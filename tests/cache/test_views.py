@@ -1,6 +1,10 @@
 import pickle
+import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from threading import Barrier
+from unittest.mock import Mock
 
 import diskcache
 import pytest
@@ -65,15 +69,33 @@ def test_a_row_that_names_a_file_does_not_get_it_deleted(folder, tmp_path):
     assert precious.exists()
 
 
-@pytest.mark.parametrize("damage", ["database", "entry"])
+@pytest.mark.parametrize("damage", ["database", "entry", "digit"])
 def test_a_corrupt_cache_is_rebuilt(folder, damage):
     remembered(dict, lambda: {"n": 1}, "key")
     if damage == "database":
         (folder / "cache.db").write_bytes(b"not a database" * 100)
-    else:
+    elif damage == "entry":
         rewrite(folder, "UPDATE Cache SET value='{'")
+    else:
+        rewrite(folder, "UPDATE Cache SET value=replace(value, ':1}', ':7}')")
     assert remembered(dict, lambda: {"n": 2}, "key") == {"n": 2}
     assert remembered(dict, lambda: {"n": 3}, "key") == {"n": 2}
+
+
+def test_sessions_that_find_the_cache_deleted_rebuild_it_once(folder, monkeypatch):
+    remembered(dict, dict, "key")
+    shutil.rmtree(folder)
+    monkeypatch.setattr(shutil, "rmtree", wipe := Mock(wraps=shutil.rmtree))
+    keys, together = range(8), Barrier(8)
+
+    def look(n):
+        together.wait()
+        remembered(dict, lambda: {"n": n}, n)
+
+    with ThreadPoolExecutor(8) as sessions:
+        list(sessions.map(look, keys))
+    assert wipe.call_count == 1
+    assert [remembered(dict, dict, n) for n in keys] == [{"n": n} for n in keys]
 
 
 def test_views_still_come_when_the_cache_cannot_be_written(folder):
