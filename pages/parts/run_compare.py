@@ -8,7 +8,7 @@ from splitproof.core.evidence.run import Run
 from splitproof.core.gates.catalog import GATES
 from splitproof.pages.parts import url, verdict
 from splitproof.pages.parts.runs import label
-from splitproof.pages.parts.text import plain
+from splitproof.pages.parts.text import option_labels, plain
 from splitproof.pages.parts.whatif import bound
 
 
@@ -19,8 +19,9 @@ def compare(run: Run) -> None:
         return
     names = list(others)
     start = names.index(asked) if (asked := url.get("versus")) in names else 0
+    labels = option_labels({name: label(entry) for name, entry in others.items()})
     name = st.selectbox(
-        "Compare with", names, start, lambda name: label(others[name]), width=380, **bound("versus")
+        "Compare with", names, start, labels.__getitem__, width=380, **bound("versus")
     )
     other = runs.opened(others[name])
     ours, theirs = _facts(run, other), _facts(other, run)

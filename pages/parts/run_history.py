@@ -1,6 +1,7 @@
 """All runs, and the harness's findings on the current one."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -32,7 +33,9 @@ def history(run: Run) -> None:
     if entry and entry.is_in_workspace and not is_visitor():
         with st.popover("Delete this run", icon=":material/delete:"):
             st.markdown(f"Delete **{plain(entry.name)}** with its models and probes?")
-            st.button("Delete for good", type="primary", on_click=_delete, args=(entry,))
+            is_asked = st.button("Delete for good", type="primary")
+        if is_asked:  # Not in a callback, whose refusal would replace the whole page.
+            _delete(entry)
 
 
 def verification(run: Run) -> None:
@@ -68,7 +71,8 @@ def verification(run: Run) -> None:
 def _has_changed_since(run: Run, moment: float) -> bool:
     try:
         files = [run.path / name for name in [MANIFEST, *run.manifest.artifacts]]
-        return any(file.stat().st_mtime > moment for file in files)
+        # A file that is moved or unpacked into place keeps an older mtime, but not its ctime.
+        return any(max(one.st_mtime, one.st_ctime) > moment for one in map(Path.stat, files))
     except OSError:
         return True
 
@@ -91,3 +95,4 @@ def _delete(entry: Listed) -> None:
     require_owner()
     runs.delete(entry)
     url.replace({})
+    st.rerun()

@@ -1,5 +1,6 @@
 """What a visitor can see and do, on a run whose names are addresses and markup."""
 
+import os
 import re
 
 import polars as pl
@@ -97,7 +98,8 @@ def test_the_owner_sees_addresses_and_can_verify_and_delete(shared, page):
     open_tab(page, "Verify")
     page.get_by_role("button", name="Verify this run").click()
     expect(page.get_by_text("Intact", exact=True)).to_be_visible()
-    (shared.home / "runs/earlier/tables/final_scientific_flags.csv").write_text("edited")
+    (flags := shared.home / "runs/earlier/tables/final_scientific_flags.csv").write_text("edited")
+    os.utime(flags, (0, 0))  # As if it came from an older archive.
     open_tab(page, "History")
     open_tab(page, "Verify")
     assert "Its files have changed since" in text_of(page) and "Intact" not in text_of(page)

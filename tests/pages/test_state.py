@@ -4,10 +4,11 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+from engine import ROLES, traffic
 from headless import opened
 
-from splitproof.cache import previews, runs
-from splitproof.core import bench
+from splitproof.cache import jobs, previews, runs
+from splitproof.core import audit, bench
 from splitproof.core.models.results import BENCH_FILE
 from splitproof.pages.parts.model_store import stored_benches
 from splitproof.pages.parts.whatif import View
@@ -44,3 +45,30 @@ def test_a_damaged_bench_shows_once_it_is_trained_again(run):
     assert stored_benches(run.path) == []
     bench(run, "logistic", features="all")
     assert [one.id for one in stored_benches(run.path)] == [first.id]
+
+
+def test_either_of_two_namesakes_can_be_compared(run, work):
+    for place in "copy", "runs/copy":
+        shutil.copytree(run.path, work / place)
+    app = opened("runs", run="run")
+    app.session_state["tabs:Hand over"] = "Compare"
+    assert len(set(app.run().main.selectbox[0].options)) == 2
+
+
+def test_a_refusal_to_delete_leaves_the_page_in_place(run, monkeypatch):
+    request = jobs.Request(title="Busy", topic="", commands=((str(run.path),),), started=0)
+    monkeypatch.setattr(jobs, "running", lambda: [jobs.Job("id", request, "running")])
+    app = opened("runs", run="run")
+    app.session_state["tabs:Hand over"] = "History"
+    app.run().button[0].click()
+    app.session_state["tabs:Hand over"] = "History"
+    assert "is using this run" in app.run().exception[0].message
+    assert app.title[0].value == "Runs"
+
+
+def test_a_feature_named_like_a_part_of_a_chart_keeps_its_name(work):
+    audit(traffic(9, 90).rename({"size": "view_7"}), work / "runs/run", **ROLES)
+    app = opened("features", run="run")
+    app.session_state["tabs:Selection"] = "Drift"
+    (chart,) = app.run().get("vega_lite_chart")
+    assert "view_7" in chart.proto.spec
