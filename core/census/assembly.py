@@ -185,6 +185,11 @@ def _notes(
     partial = first_present(plan.profile.device, list(plan.files.partial))
     if partial and not plan.device:
         notes.append(f"There is no device, since some files lack the column {partial!r}.")
+    if shortened := [name for name, _ in plan.shortened]:
+        notes.append(
+            f"Some files store fewer digits of {listing(shortened)}. All are rounded alike, so "
+            "that equal rows stay equal."
+        )
     contents = Counter((s.sha256, s.rows) for s in sources if s.rows and ".zip/" not in s.path)
     if copies := [source.path for source in sources if contents[source.sha256, source.rows] > 1]:
         notes.append(f"Some files are exact copies of one another: {listing(copies)}.")

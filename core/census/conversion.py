@@ -63,7 +63,7 @@ class Conversion:
 def convert_all(plan: ReadingPlan, hashes: Hashes, folder: Path, progress: Progress) -> Conversion:
     """Reads with kinds guessed from a few rows, then again wherever all the rows disagree."""
     heads, pinned = plan.files.heads, plan.pinned
-    shape = Shape(plan.files.columns, pinned, pinned, plan.profile.missing)
+    shape = Shape(plan.files.columns, pinned, pinned, plan.profile.missing, plan.shortened)
     shape = replace(shape, text=text_columns(heads, shape))
     packs = list(_packs(heads))
 

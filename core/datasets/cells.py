@@ -13,6 +13,7 @@ from splitproof.core.datasets.numbers import MISSING, PADDING, Decimal, to_numbe
 
 JUNK_SHARE = 0.01
 JUNK_CELLS = 2
+SHORT_FLOATS: dict[DataTypeClass, int] = {pl.Float16: 16, pl.Float32: 32}
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Shape:
     pinned: tuple[str, ...]
     """Text whatever their cells look like."""
     missing: tuple[str, ...]
+    shortened: tuple[tuple[str, int], ...] = ()
+    """Columns whose numbers are rounded to a float of so many bits."""
 
 
 @dataclass
@@ -77,7 +80,7 @@ def typed(
     codes = pl.Series(shape.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
     whole = pl.DataFrame([given[column] for column in shape.columns])
     if len(codes):
-        return _select(
+        whole = _select(
             whole,
             *(
                 pl.col(c.name)
@@ -86,7 +89,17 @@ def typed(
                 for c in whole
             ),
         )
-    return whole
+    return _shorten(whole, shape) if shape.shortened else whole
+
+
+def _shorten(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
+    kinds = {bits: kind for kind, bits in SHORT_FLOATS.items()}
+    changed = []
+    for name, bits in shape.shortened:
+        if name not in shape.text:
+            rounded = frame[name].cast(kinds[bits]).cast(pl.Float64)
+            changed.append(rounded.zip_with(rounded.is_finite(), frame[name]))
+    return frame.with_columns(changed)
 
 
 def _select(frame: pl.DataFrame, *expressions: pl.Expr) -> pl.DataFrame:

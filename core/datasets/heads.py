@@ -9,6 +9,7 @@ import polars as pl
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.datasets import limits
+from splitproof.core.datasets.cells import SHORT_FLOATS
 from splitproof.core.datasets.dialect import Dialect, sniff, split_line
 from splitproof.core.datasets.names import column_names
 from splitproof.core.datasets.numbers import Decimal, decimal_mark, looks_numeric
@@ -36,6 +37,8 @@ class Head:
     decimal: Decimal = "."
     first_row: tuple[str, ...] = ()
     is_empty: bool = False
+    float_bits: tuple[int, ...] = ()
+    """Of Parquet, per column: 16 or 32 for floats that short, and else 64."""
 
     @property
     def has_header(self) -> bool:
@@ -73,12 +76,15 @@ class HeadReader:
             return self._text(origin, source)
         with reading_parquet(source):
             scan = scan_parquet(source)
-            names = scan.collect_schema().names()
+            schema = scan.collect_schema()
+            names = schema.names()
             limits.check_columns(source.name, len(names))
             # Only CICFlowMeter's datasets are told apart by a cell.
             row = scan.head(1).collect().rows() if "Flow ID" in names else []
         first = tuple(str(cell) for cells in row for cell in cells)
-        return Head(origin, source, column_names(names), first_row=first) if names else "empty"
+        bits = tuple(SHORT_FLOATS.get(kind.base_type(), 64) for kind in schema.dtypes())
+        head = Head(origin, source, column_names(names), first_row=first, float_bits=bits)
+        return head if names else "empty"
 
     def _text(self, origin: Source, source: Source) -> Head | str:
         options = self._options

@@ -1,6 +1,8 @@
 """What is settled from names alone, before any rows are read."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.common.progress import Progress
@@ -13,7 +15,7 @@ from splitproof.core.datasets.options import NONE, ReadOptions
 from splitproof.core.datasets.paths import FROM_PATH, PATH, device_in_path
 from splitproof.core.datasets.profile import Profile, Role
 from splitproof.core.datasets.recognition import recognise
-from splitproof.core.datasets.roles import Verdict
+from splitproof.core.datasets.roles import Verdict, by_name
 from splitproof.core.datasets.sources import Listing, no_data
 
 NO_PROFILE = Profile(name=NONE)
@@ -43,6 +45,26 @@ class ReadingPlan:
             or matches(name, self.profile.text)
             or (not self.label and hints.is_label_name(name) and name not in self.decided)
         )
+
+    @property
+    def shortened(self) -> tuple[tuple[str, int], ...]:
+        """Features that only some files hold as short floats, with the fewest bits.
+
+        At its own precision in each file, a row would not be found to have a twin in the other.
+        """
+        widths = defaultdict(set)
+        for columns, bits in {(head.columns, head.float_bits) for head in self.files.heads}:
+            for name, width in zip_longest(columns, bits, fillvalue=64):
+                widths[name].add(width)
+        return tuple(
+            (name, min(widths[name]))
+            for name in self.files.columns
+            if len(widths[name]) > 1 and self._may_be_feature(name)
+        )
+
+    def _may_be_feature(self, name: str) -> bool:
+        verdict = self.decided.get(name) or by_name(name, self.profile)
+        return verdict is None or verdict[0] == "feature"
 
 
 def plan_reading(found: Listing, options: ReadOptions, progress: Progress) -> ReadingPlan:

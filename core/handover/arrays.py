@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from splitproof.core.census.columns import positions_in
 from splitproof.core.census.parts import read_part
 from splitproof.core.census.survey import part_spans
 from splitproof.core.common.errors import InputError
@@ -103,11 +104,11 @@ def _write_csv(tables: Iterator[pl.DataFrame], path: Path) -> None:
 def _write_numpy(
     pieces: Iterator[Piece], folder: Path, split: str, rows: int, run: Run, steps: Preprocessor
 ) -> None:
-    classes = pl.Enum([entry.name for entry in run.card.classes])
+    classes = [entry.name for entry in run.card.classes]
     with (folder / f"X_{split}.npy").open("wb") as x, (folder / f"y_{split}.npy").open("wb") as y:
         for stream, kind, shape in (x, "<f8", (rows, len(steps.outputs))), (y, "<i4", (rows,)):
             header = {"descr": kind, "fortran_order": False, "shape": shape}
             np.lib.format.write_array_header_1_0(stream, header)
         for labels, features in pieces:
             x.write(steps.transform(features).astype("<f8").tobytes(order="C"))
-            y.write(labels["class"].cast(classes).to_physical().to_numpy().astype("<i4").tobytes())
+            y.write(positions_in(classes, labels["class"]).to_numpy().astype("<i4").tobytes())

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from splitproof.core.charts import models as charts
 from splitproof.core.handover.document import Figure, Item, Section, Table
 from splitproof.core.models import tables
-from splitproof.core.models.metrics import CLOSED_SET, TITLES
 from splitproof.core.models.results import UNWEIGHTED, Bench
 from splitproof.core.models.zoo import title
 
 MOST_BENCHES, MOST_LABELS = 6, 40
-_OPEN_SET = [heading for name, heading in TITLES.items() if name not in CLOSED_SET]
 
 
 def bench_sections(benches: list[Bench]) -> Iterator[Section]:
@@ -48,11 +46,11 @@ def _items(bench: Bench, name: str) -> Iterator[Item]:
         f"Test macro-F1 beside the trivial baseline: {setting}.{resampled}",
         charts.leaderboard(bench),
     )
-    scores = tables.leaderboard_rows(bench)
+    scores, open_set = tables.closed_and_open_rows(bench)
     yield Table.from_rows(
         f"{name}-scores",
         f"Scores on known-class test rows: {setting}.{resampled}",
-        [{name: value for name, value in row.items() if name not in _OPEN_SET} for row in scores],
+        scores,
     )
     # The leaderboard is ranked on test, so its first model is shown but not called the best.
     model, result = next(iter(tables.first_seeds(bench).items()))
@@ -63,14 +61,7 @@ def _items(bench: Bench, name: str) -> Iterator[Item]:
             charts.confusion_matrix(bench.labels, result.confusion, shares=True),
         )
     optional = {
-        "open-set": (
-            "Telling the zero-day holdouts from the known classes.",
-            [
-                {heading: row.get(heading) for heading in ("Model", *_OPEN_SET)}
-                for row in scores[:-1]
-                if _OPEN_SET[0] in row
-            ],
-        ),
+        "open-set": ("Telling the zero-day holdouts from the known classes.", open_set),
         "holdouts": (
             f"Zero-day holdouts under {title(model)}.",
             # A model's first score is the one behind its open-set metrics.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from splitproof.core.census.columns import positions_in
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.evidence.records import ASSIGNMENTS
@@ -82,7 +83,7 @@ def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
         for split, part in rows.items()
     }
     labels, benign = _labels(pl.concat(tags.values()), settings)
-    code = pl.col("truth").cast(pl.Enum(labels)).to_physical().cast(pl.Int64)
+    code = positions_in(labels, pl.col("truth")).cast(pl.Int64)
     parts = {
         split: replace(part, tags=tags[split].with_columns(code=code))
         for split, part in rows.items()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from splitproof.core.models.metrics import TITLES, Metrics, ratio
+from splitproof.core.models.metrics import CLOSED_SET, TITLES, Metrics, ratio
 from splitproof.core.models.results import Bench, Result, Rotation
 from splitproof.core.models.zoo import title
 
@@ -45,6 +45,16 @@ def leaderboard_rows(bench: Bench, metric: str = "macro_f1") -> Rows:
         for one in bench.standings
     ]
     return [*rows, row(f"Always {bench.baseline_answer}", bench.baseline, None, None)]
+
+
+def closed_and_open_rows(bench: Bench, metric: str = "macro_f1") -> tuple[Rows, Rows]:
+    """The leaderboard in two tables: known classes, and holdouts where any were scored."""
+    rows = leaderboard_rows(bench, metric)
+    others = [TITLES[name] for name in defined_metrics(bench) if name not in CLOSED_SET]
+    moved = [heading for heading in others if heading != TITLES[metric]]
+    closed = [{heading: row[heading] for heading in row if heading not in moved} for row in rows]
+    held = [{heading: row[heading] for heading in ("Model", *others)} for row in rows]
+    return closed, held if others else []
 
 
 def span(interval: tuple[float, float] | None) -> str | None:

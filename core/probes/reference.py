@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import encode
+from splitproof.core.census.columns import encode, positions_in
 from splitproof.core.census.index import Cells
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.evidence.assignments import places_of
@@ -87,8 +87,8 @@ def reference_split(
 
 def _cells(card: DatasetCard, tags: pl.DataFrame) -> tuple[Cells, np.ndarray]:
     devices = encode([tags["device"].cast(pl.String)], len(tags))
-    names = pl.Enum([entry.name for entry in card.classes])
-    label = tags["class"].cast(pl.String).cast(names).to_physical().to_numpy()
+    names = [entry.name for entry in card.classes]
+    label = positions_in(names, tags["class"].cast(pl.String)).to_numpy()
     keys = np.nan_to_num(devices.values, nan=-1).astype(int) * len(card.classes) + label
     pairs, cell, rows = np.unique(keys, return_inverse=True, return_counts=True)
     assert devices.categories is not None

@@ -25,7 +25,10 @@ def describe(bench: Bench) -> str:
 
 def present(bench: Bench) -> None:
     best = bench.standings[0]
-    st.markdown(f"**{plain(title(best.model))}** has the highest macro-F1 on this run's test rows.")
+    seeds = f", as the mean of {bench.settings.seeds} seeds" * (bench.settings.seeds > 1)
+    st.markdown(
+        f"**{plain(title(best.model))}** has the highest macro-F1 on this run's test rows{seeds}."
+    )
     show.figures(
         ("Macro-F1", f"{best.mean['macro_f1']:.4f}", EXPLANATIONS["Macro-F1"]),
         (
@@ -60,12 +63,18 @@ def _leaderboard(bench: Bench) -> None:
     )
     st.caption(EXPLANATIONS[TITLES[metric]] + resampled)
     show.chart(lambda: charts.leaderboard(bench, metric), "Each model's score", bench.id, metric)
-    score_table(tables.leaderboard_rows(bench, metric))
+    scores, open_set = tables.closed_and_open_rows(bench, metric)
+    score_table(scores)
+    if open_set:
+        show.section("Zero-day holdouts", "How well each model tells them from the known classes.")
+        score_table(open_set)
     if bench.comparisons:
         show.section("Is the gap real?", f"Pairs of models on the same {bench.interval_unit}.")
         score_table(tables.comparison_rows(bench))
     if costs := tables.cost_rows(bench):
-        show.section("Cost", "Latency is per distinct row, in batches. Size is in memory.")
+        show.section(
+            "Cost", "Of the first seed. Latency is per distinct row, in batches. Size is in memory."
+        )
         score_table(costs)
 
 

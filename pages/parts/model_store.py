@@ -82,6 +82,8 @@ def score_table(rows: Rows) -> None:
         for heading, value in row.items()
         if isinstance(value, float)
     }
+    filled = {heading for row in rows for heading, value in row.items() if value is not None}
+    rows = [{heading: row[heading] for heading in row if heading in filled} for row in rows]
     if rows and len(rows[0]) > COLUMNS_THAT_FIT:  # It scrolls, with the names kept in sight.
         columns.setdefault(next(iter(rows[0])), st.column_config.Column(pinned=True))
     show.table(rows, column_config=columns, height="content" if len(rows) <= 16 else "auto")
