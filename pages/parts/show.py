@@ -78,7 +78,9 @@ def table(rows: Iterable[Mapping[str, Any]], **options: Any) -> Any:
     """A sortable table. Cells are plain text. `options` go to `st.dataframe`."""
     import pyarrow
 
-    listed = [dict(row) for row in rows]
+    given = list(rows)
+    blank = dict.fromkeys(heading for row in given for heading in row)
+    listed = [blank | dict(row) for row in given]  # pyarrow would take the first row's columns.
     frame = pyarrow.Table.from_pylist(aliased(listed) if is_visitor() else listed)
     counts = [field.name for field in frame.schema if pyarrow.types.is_integer(field.type)]
     columns = dict.fromkeys(counts, st.column_config.NumberColumn(format="localized"))
