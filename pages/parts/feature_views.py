@@ -11,7 +11,7 @@ from splitproof.pages.parts.text import words
 from splitproof.pages.parts.whatif import View
 
 NOTHING_KEPT = "No feature is kept. Loosen a guard above, or take a suggestion."
-WRAPPING_ROW = 60  # Streamlit wraps cells only in rows over 4 rem high.
+WRAPPING_ROW = 61  # Streamlit wraps cells only in rows over 4 rem high.
 NUMBERS = {
     "Label information": "The share of the label's entropy that it explains, on train.",
     "Device": "Normalised mutual information (NMI) with the device, above chance.",
@@ -55,8 +55,10 @@ def selection(view: View) -> None:
     number = st.column_config.NumberColumn
     columns = {name: number(format="%.3f", help=about) for name, about in NUMBERS.items()}
     columns["Feature"] = st.column_config.Column(pinned=True)
-    columns["Why"] = st.column_config.Column(width=360)
-    show.table(rows, column_config=columns, row_height=WRAPPING_ROW, height=9 * WRAPPING_ROW)
+    columns["Outcome"] = st.column_config.Column(width=115)
+    columns["Why"] = st.column_config.Column(width=300)
+    height = 9 * WRAPPING_ROW if len(rows) > 8 else "content"
+    show.table(rows, column_config=columns, row_height=WRAPPING_ROW, height=height)
 
 
 def drift(view: View) -> None:

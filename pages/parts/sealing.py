@@ -33,7 +33,7 @@ def verdict_bar(view: View) -> None:
     """
     rows = view.measured.sample_rows
     remark = f"Estimated on up to {rows:,} rows." if rows else ""
-    with st.container(horizontal=True, vertical_alignment="center", key="verdict-bar"):
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center", key="verdict-bar"):
         verdict.banner(view.judgement, is_preview=view.is_preview, remark=remark)
         if not view.is_preview:
             return
