@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -17,6 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from dashboard import free_port, is_listening
 from engine import traffic
 
 from docs import ROOT, documented, each
@@ -46,11 +46,6 @@ def output_of(line, shell, statuses=(0,)):
     return done
 
 
-def free_port():
-    with socket.create_server((LOOPBACK, 0)) as spare:
-        return spare.getsockname()[1]
-
-
 @contextmanager
 def started(line, shell, is_ready):
     """Yields what it printed until it was ready, and then stops it with all its children."""
@@ -67,12 +62,6 @@ def started(line, shell, is_ready):
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGKILL)
         server.wait()
-
-
-def is_listening(port):
-    with suppress(OSError), socket.create_connection((LOOPBACK, port)):
-        return True
-    return False
 
 
 @each("dashboard")

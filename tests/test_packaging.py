@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import sysconfig
@@ -14,6 +13,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from dashboard import free_port
 
 ROOT = Path(__file__).parents[1]
 SOURCE = [
@@ -94,9 +94,7 @@ def test_an_installed_copy_works(tmp_path, origin):
         == "ACCEPTED"
     )
 
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     with subprocess.Popen(
         [splitproof, "ui", "--port", str(port)], stdout=subprocess.DEVNULL, **place
     ) as server:

@@ -38,6 +38,9 @@ class Clone:
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     """The working tree as git would hand it out: no environment, and no samples beside it."""
+    # Without these, .ci/run would install system packages.
+    if subprocess.run("command -v chromium && kpsewhich booktabs.sty", shell=True).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("this needs Chromium and LaTeX")
     folder = tmp_path_factory.mktemp("fresh") / "clone"
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0"):

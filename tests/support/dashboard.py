@@ -37,8 +37,7 @@ class Server:
 @contextmanager
 def serving(folder, home, *options):
     """Runs `splitproof ui` in `folder`. Makes no request, so a test can make the first."""
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = free_port()
     line = [sys.executable, "-P", "-m", "splitproof.core.cli", "ui", "--port", port, *options]
     log = Path(home) / f"server-{port}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +47,7 @@ def serving(folder, home, *options):
             list(map(str, line)), cwd=folder, env=environment, stdout=output, stderr=output
         )
     try:
-        while not _is_listening(port):
+        while not is_listening(port):
             assert process.poll() is None, log.read_text()
             time.sleep(0.1)
         owner, visitor, *_ = [*re.findall(r"http://\S+", log.read_text()), None]
@@ -58,7 +57,12 @@ def serving(folder, home, *options):
         process.wait()
 
 
-def _is_listening(port):
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return spare.getsockname()[1]
+
+
+def is_listening(port):
     with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
         return True
     return False

@@ -10,6 +10,7 @@ from splitproof.core.models.intervals import Groups
 from splitproof.core.models.open_set import rejection_threshold
 from splitproof.core.models.operating import attack_scores, operating_point
 from splitproof.core.models.scoring import leave_out
+from splitproof.core.models.tables import closed_and_open_rows, leaderboard_rows
 
 SIZES = {"benign": 300, "flood": 4000, "quiet": 30, "sly": 25, "novel": 900, "odd": 20}
 # One answer a class, so that an honest sample gives the whole split's scores exactly.
@@ -70,6 +71,15 @@ def test_weighted_scores_equal_scikit_learn(run):
         "pr_auc": np.mean([reference.average_precision_score(*one, **weighted) for one in each]),
     }
     assert {name: made.results[0].metrics[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("metric", ["macro_f1", "open_set_auroc"])
+def test_the_leaderboard_in_two_tables_loses_no_score(run, metric):
+    made = bench(run, "logistic", sample=1500)
+    closed, held = closed_and_open_rows(made, metric)
+    assert [a | b for a, b in zip(closed, held, strict=True)] == leaderboard_rows(made, metric)
+    assert list(held[0]) == ["Model", "Open-set AUROC", "Open-set AUPRC", "FPR at 95% TPR"]
+    assert "Open-set AUPRC" not in closed[0]
 
 
 def test_a_weight_counts_as_repeats_in_intervals_and_thresholds():
