@@ -102,7 +102,7 @@ def baseline_comparison(baselines: Sequence[Baseline], judgement: Judgement) -> 
                 status = "PASS" if gate.meets(mean, result.threshold) else "FAIL"
             sign, word, colour = STATUSES[status]
             text = "" if mean is None else style.rounded(mean, 3, result.threshold)
-            text += f" ± {deviation:.2g}" if deviation else ""
+            text += style.plus_minus(deviation)
             text += "%" if text and gate.unit == "%" else ""
             cell = {"x": baseline.title, "y": gate.title, "outcome": word, "colour": colour}
             rows.append(cell | {"text": f"{sign}\u2002{text}"})

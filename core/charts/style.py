@@ -39,6 +39,11 @@ def rounded(value: float, digits: int, threshold: float | None = None) -> str:
     return f"{value:,.{digits}g}"
 
 
+def plus_minus(deviation: float | None) -> str:
+    """Nothing for a deviation that is only the rounding of floats."""
+    return f" ± {deviation:.2g}" if deviation and deviation > 1e-12 else ""
+
+
 def table(rows: Iterable[Mapping[str, Any]]) -> Any:
     """Chart data without pandas. Names from a dataset belong in values, never in keys."""
     # alt.InlineData would check every row against the schema, which takes longer than drawing.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from splitproof.core.charts import features as feature_charts
 from splitproof.core.charts import split as split_charts
 from splitproof.core.charts.leakage import twins_per_class
+from splitproof.core.charts.style import plus_minus
 from splitproof.core.evidence.run import Run
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.handover.document import BLANK, Callout, Figure, Item, Section, Table, share
@@ -75,7 +76,7 @@ def _gates(run: Run) -> Iterator[Item]:
 def _baselines(baselines: tuple[Baseline, ...], rows: int) -> Table:
     def spread(baseline: Baseline, gate: str) -> str:
         mean, deviation = baseline.spread(gate)
-        return amount(mean, GATES[gate].unit) + (f" ±{deviation:.2g}" if deviation else "")
+        return amount(mean, GATES[gate].unit) + plus_minus(deviation)
 
     sampled = min(baseline.feature_rows for baseline in baselines)
     return Table.of(

@@ -46,7 +46,11 @@ def editor(card: DatasetCard, source: Path | str | None) -> None:
 
 
 def _label_map(card: DatasetCard, key: str, is_fixed: bool) -> tuple[dict[str, str], str | None]:
-    show.section("Labels", "Classes of one family can be held out together.")
+    show.section(
+        "Labels",
+        "Classes of one family can be held out together. A policy is what a defender would do "
+        "about the class, and models can learn to tell it.",
+    )
     classes = st.data_editor(
         [{"Class": c.name, "Family": c.family, "Policy": c.policy or ""} for c in card.classes],
         disabled=is_fixed or ["Class", "Policy"],

@@ -14,6 +14,7 @@ from splitproof.core.probes.stored import load_probes
 from splitproof.pages.parts import show, url
 from splitproof.pages.parts.gate_sliders import stops
 from splitproof.pages.parts.sealing import govern_button
+from splitproof.pages.parts.text import plain
 from splitproof.pages.parts.whatif import GUARD, View, bound
 
 Name = Literal["dfdi", "fdss", "missing"]
@@ -94,6 +95,8 @@ def frontier(view: View) -> None:
     if probes and (points := probes["frontier"].frontier):
         show.section("With a model", "The sealed split's validation macro-F1, by guards.")
         show.chart(lambda: leakage.frontier(points), "Validation score against features kept")
+    elif probes:
+        st.caption(f"No model was scored. {plain(probes['frontier'].message)}")
     else:
         label = "Run the probes to add a model's validation score"
         st.page_link(show.page_file("leakage"), label=label, icon=":material/arrow_forward:")

@@ -45,6 +45,7 @@ def holdout_ranking(view: View) -> None:
             for choice in choices
         ),
         column_config={
+            "Holdout": st.column_config.Column(width="medium"),
             "Fixed in test": st.column_config.ProgressColumn(
                 format="percent", max_value=1, help="The share of all rows that must go to test."
             ),

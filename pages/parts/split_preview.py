@@ -5,6 +5,7 @@ import streamlit as st
 from splitproof.core.charts import split as charts
 from splitproof.core.common.errors import listing
 from splitproof.core.gates.composition import REASON_WORDS
+from splitproof.core.gates.gate import plural
 from splitproof.core.splits.facts import SplitFacts
 from splitproof.pages.parts import show
 from splitproof.pages.parts.stages import ROUTES
@@ -33,7 +34,7 @@ def _sizes(facts: SplitFacts) -> None:
     for column, (name, rows) in zip(st.columns(len(counts)), counts.items(), strict=True):
         notes = [percent(rows / facts.rows.total)]
         if devices := facts.device_counts.get(name):
-            notes.append(f"{devices:,} devices")
+            notes.append(plural(devices, "device"))
         held = getattr(facts.zero_day.rows, name)
         about = (
             f"{held:,} of these are holdout rows. Devices count by their known-class rows. The "
