@@ -39,7 +39,7 @@ class TextDisk(diskcache.Disk):
         """No entry has a file, so a row that names one must not get it deleted."""
 
 
-def remembered(kind: type[View], make: Callable[[], View], *key: object) -> View:
+def remembered[View](kind: type[View], make: Callable[[], View], *key: object) -> View:
     """The result of `make`, stored as JSON under `key`, which must name all that it depends on."""
     name, adapter = fingerprint(_code_version(), *key), _adapter(kind)  # type: ignore[arg-type]
     entry = _entry(name)

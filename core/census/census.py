@@ -58,7 +58,7 @@ def census_of(
     with FileLock(folder.with_suffix(".lock")):
         try:
             return _read(folder, table)
-        except (OSError, ValueError, EOFError, pl.exceptions.PolarsError):
+        except OSError, ValueError, EOFError, pl.exceptions.PolarsError:
             try:
                 census = survey(table, progress)
             finally:
@@ -74,7 +74,7 @@ def open_census(key: str) -> Census:
     """A stored census by its table's key, for previews. It reads no source file."""
     try:
         return _read(_folder(key), None)
-    except (OSError, ValueError, EOFError, pl.exceptions.PolarsError):
+    except OSError, ValueError, EOFError, pl.exceptions.PolarsError:
         raise InputError("This dataset's census is not in the workspace: open it again.") from None
 
 

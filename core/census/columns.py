@@ -11,7 +11,7 @@ import pyarrow as pa
 Text = TypeVar("Text", pl.Series, pl.Expr)
 
 
-def positions_in(names: Sequence[str] | pl.Series, cells: Text) -> Text:
+def positions_in[Text: (pl.Series, pl.Expr)](names: Sequence[str] | pl.Series, cells: Text) -> Text:
     """Each cell's position among the names, or null for null. Any other cell is an error."""
     known = pl.Series(names, dtype=pl.String)
     return cells.replace_strict(known, pl.int_range(len(known), dtype=pl.Int32, eager=True))
@@ -23,14 +23,14 @@ class Encoded:
     categories: pl.Series | None = None
 
     @classmethod
-    def of(cls, column: pl.Series) -> "Encoded":
+    def of(cls, column: pl.Series) -> Encoded:
         if column.dtype != pl.String:
             return cls(column.cast(pl.Float64).to_numpy())
         categories = column.drop_nulls().unique().sort()
         return cls(positions_in(categories, column).cast(pl.Float64).to_numpy(), categories)
 
     @classmethod
-    def of_arrow(cls, column: pa.ChunkedArray) -> "Encoded":
+    def of_arrow(cls, column: pa.ChunkedArray) -> Encoded:
         """Text must have been read as a dictionary, which spares building every string."""
         array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         if not pa.types.is_dictionary(array.type):

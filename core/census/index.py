@@ -28,7 +28,7 @@ class Cells:
     vendors: dict[str, str]
 
     @classmethod
-    def of(cls, counts: pl.DataFrame, table: Table) -> "Cells":
+    def of(cls, counts: pl.DataFrame, table: Table) -> Cells:
         """From `device`, `class` and `rows`, sorted by device and class, with nulls first."""
         names = [entry.name for entry in table.card.classes]
         devices = counts["device"]
@@ -72,7 +72,7 @@ class RowIndex:
     def __len__(self) -> int:
         return len(self.cell)
 
-    def take(self, rows: np.ndarray) -> "RowIndex":
+    def take(self, rows: np.ndarray) -> RowIndex:
         return RowIndex(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

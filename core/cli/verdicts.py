@@ -20,13 +20,13 @@ def status_text(status: str) -> Text:
     return Text(status, style=COLOURS[status])
 
 
-def finish_with_verdict(output: Output, run: "Run") -> None:
+def finish_with_verdict(output: Output, run: Run) -> None:
     """Prints the run, and exits with status 1 unless it was accepted."""
     output.finish(run.as_json(), *_described(run))
     raise typer.Exit(0 if run.judgement.is_accepted else 1)
 
 
-def _described(run: "Run") -> list[RenderableType]:
+def _described(run: Run) -> list[RenderableType]:
     from splitproof.core.gates.catalog import GATES
 
     split, judgement = run.measurements.split, run.judgement

@@ -26,7 +26,7 @@ def thread_count() -> int:
     return max(1, int(chosen)) if chosen.isdecimal() else min(MAX_THREADS, os.cpu_count() or 1)
 
 
-def stream(
+def stream[Task, Result](
     work: Callable[[Task], Result],
     tasks: Sequence[Task],
     stage: str = "",
@@ -55,7 +55,7 @@ def stream(
             yield outcome
 
 
-def each(
+def each[Task, Result](
     work: Callable[[Task], Result],
     tasks: Sequence[Task],
     stage: str = "",
@@ -69,7 +69,7 @@ def each(
 
 
 @contextmanager
-def beside(work: Callable[[Progress], Result]) -> Iterator[Callable[[], Result]]:
+def beside[Result](work: Callable[[Progress], Result]) -> Iterator[Callable[[], Result]]:
     """Does `work` on another thread during the block, and yields a way to wait for its result.
 
     Once the block has ended, the work stops when it next reports progress.
@@ -101,7 +101,7 @@ def cluster(scheduler: str | None) -> Iterator[None]:
         ) from None
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(
             f"No Dask scheduler answered at {scheduler!r} within {CONNECT_SECONDS} s: check the "
             "address, or start one with `dask scheduler`."

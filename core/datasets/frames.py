@@ -96,7 +96,7 @@ class FrameReader:
         return frame
 
 
-def ahead(items: Iterable[Item]) -> Iterator[Item]:
+def ahead[Item](items: Iterable[Item]) -> Iterator[Item]:
     """Makes the next item while the caller works on this one, so one file keeps two cores busy."""
     source = iter(items)
     with ThreadPoolExecutor(1) as pool:

@@ -53,7 +53,7 @@ def scan_parquet(source: Source) -> pl.LazyFrame:
 def reading_parquet(source: Source) -> Iterator[None]:
     try:
         yield
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0]

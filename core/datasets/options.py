@@ -59,7 +59,7 @@ class ReadOptions(Record):
     def _known_encoding(cls, value: str | None) -> str | None:
         try:
             "a".encode("utf-8" if value is None else value)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(
                 f"There is no encoding named {value!r}: try utf-8 or cp1252."
             ) from None

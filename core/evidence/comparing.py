@@ -45,5 +45,5 @@ def _is_same(stored: Any, fresh: Any) -> bool:
         return stored == fresh or math.isclose(
             float(stored), float(fresh), rel_tol=1e-9, abs_tol=1e-9
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False

@@ -36,7 +36,7 @@ class Contract(Record):
     """Each check's first faults; empty where it passed."""
 
     @classmethod
-    def of(cls, checks: Mapping[str, Check]) -> "Contract":
+    def of(cls, checks: Mapping[str, Check]) -> Contract:
         found = {name: "; ".join(_faults(check)) for name, check in checks.items()}
         if faults := list(dict.fromkeys(filter(None, found.values()))):
             return cls(status="FAIL", reason="; ".join(faults) + ".", checks=found)

@@ -32,7 +32,7 @@ class Verification(Record):
     headline: str = ""
 
     @classmethod
-    def of(cls, contracts: dict[str, Contract], verdict: str, headline: str = "") -> "Verification":
+    def of(cls, contracts: dict[str, Contract], verdict: str, headline: str = "") -> Verification:
         intact = all(contract.status == "PASS" for contract in contracts.values())
         verdict, headline = (verdict, headline or verdict) if intact else (UNVERIFIED, UNVERIFIED)
         return cls(intact=intact, verdict=verdict, contracts=contracts, headline=headline)

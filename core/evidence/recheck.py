@@ -31,7 +31,7 @@ class Recheck:
     progress: Progress
 
     @classmethod
-    def of(cls, run: Run, progress: Progress) -> "Recheck":
+    def of(cls, run: Run, progress: Progress) -> Recheck:
         path, spans = run.file(records.ASSIGNMENTS), part_spans(run.table)
         lines = pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
         if lines != spans[-1][1].stop:

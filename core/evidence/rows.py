@@ -36,7 +36,7 @@ class Rows:
     def __len__(self) -> int:
         return self.tags.height
 
-    def filter(self, chosen: pl.Expr | pl.Series | np.ndarray) -> "Rows":
+    def filter(self, chosen: pl.Expr | pl.Series | np.ndarray) -> Rows:
         """An expression is evaluated on the tags."""
         mask = (
             self.tags.select(chosen).to_series()

@@ -47,7 +47,7 @@ class Emitter:
         place: np.ndarray,
         holdouts: tuple[str, ...],
         preprocessor: Preprocessor,
-    ) -> "Emitter":
+    ) -> Emitter:
         return cls(census, place, holdouts, preprocessor, twins_in_train(census.index, place))
 
     def assignments(self, part: Part, span: slice) -> pl.DataFrame:

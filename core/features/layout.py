@@ -53,7 +53,7 @@ class Layout:
     _groupings: dict[object, Grouping] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, cells: Cells, cell: np.ndarray, place: np.ndarray, roles: ClassRoles) -> "Layout":
+    def of(cls, cells: Cells, cell: np.ndarray, place: np.ndarray, roles: ClassRoles) -> Layout:
         stretches = np.full((PLACES, 2), STRETCHES, np.int8)
         stretches[[TRAIN, VALIDATION, TEST]] = IN_TRAIN, IN_VALIDATION, IN_TEST
         stretches[VALIDATION_TWIN] = VALIDATION_TWINS

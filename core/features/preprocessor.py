@@ -25,7 +25,7 @@ class NumberStep(Record):
     scale: float
 
     @classmethod
-    def fit(cls, name: str, train: np.ndarray) -> "NumberStep":
+    def fit(cls, name: str, train: np.ndarray) -> NumberStep:
         # Sorted values add up the same way whatever the order of the rows.
         values = np.sort(train)
         first, last = values.searchsorted(-np.inf, "right"), values.searchsorted(np.inf)
@@ -101,7 +101,7 @@ class Preprocessor(Record):
     steps: tuple[Step, ...]
 
     @classmethod
-    def fit(cls, train: pl.DataFrame) -> "Preprocessor":
+    def fit(cls, train: pl.DataFrame) -> Preprocessor:
         """
         >>> frame = pl.DataFrame({"size": [1.0, None, 3.0], "proto": ["tcp", "udp", "tcp"]})
         >>> Preprocessor.fit(frame).outputs

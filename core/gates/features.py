@@ -35,7 +35,7 @@ class Kept:
     maybe: list[FeatureMeasures]
 
     @classmethod
-    def of(cls, measured: Measurements) -> "Kept":
+    def of(cls, measured: Measurements) -> Kept:
         by_name = {feature.name: feature for feature in measured.features}
         pairs = [(choice, by_name[choice.name]) for choice in measured.selection]
         return cls(

@@ -26,7 +26,7 @@ class Measurements(Record):
     def test_twin_share(self) -> float:
         return self.split.before_repair.twin_share or 0.0
 
-    def with_guards(self, guards: Guards, max_features: int | None = None) -> "Measurements":
+    def with_guards(self, guards: Guards, max_features: int | None = None) -> Measurements:
         """The same split under other guards. Every candidate was measured, so nothing is read."""
         if self.guards is None:
             raise InputError("Guards do not apply to a split that is checked as it is.")

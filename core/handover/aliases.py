@@ -87,7 +87,7 @@ def alias_text(text: str) -> str:
     return _IPV6.sub(_ipv6, _IPV4.sub(_ipv4, text))
 
 
-def aliased(value: Value, *, keep_addresses: bool = False) -> Value:
+def aliased[Value](value: Value, *, keep_addresses: bool = False) -> Value:
     """A copy of a record, or of nested lists and dicts, with every text in it made safe."""
     clean = cache(without_paths if keep_addresses else alias_text)
 

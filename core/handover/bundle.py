@@ -85,7 +85,7 @@ def _unpacked(path: Path) -> dict[str, bytes]:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                 raise InputError(f"{path} unpacks to over {MOST_BYTES >> 20} MB, so is no bundle.")
             return {name: archive.read(name) for name in archive.namelist()}
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+    except zipfile.BadZipFile, zlib.error, RuntimeError, EOFError:
         raise InputError(f"{path} is neither a run folder nor a readable bundle.") from None
 
 
@@ -94,6 +94,6 @@ def _claim(files: dict[str, bytes], path: Path) -> Claim:
         fields = json.loads(files[CLAIM_FILE])
         if fields["format_version"] <= FORMAT_VERSION:
             return Claim.model_validate(fields)
-    except (KeyError, ValueError, TypeError):
+    except KeyError, ValueError, TypeError:
         raise InputError(f"{path} is no bundle: its {CLAIM_FILE} is missing or damaged.") from None
     raise InputError(f"{path} was made by a newer Splitproof: upgrade to verify it.")

@@ -25,7 +25,7 @@ class Table(Record):
     @classmethod
     def of(
         cls, name: str, caption: str, columns: dict[str, str], rows: Iterable[Iterable[object]]
-    ) -> "Table":
+    ) -> Table:
         """Long tables are cut, so that a report's size does not follow the data's."""
         cells = [tuple(map(cell, row)) for row in rows]
         if len(cells) > MOST_ROWS:
@@ -39,7 +39,7 @@ class Table(Record):
         )
 
     @classmethod
-    def from_rows(cls, name: str, caption: str, rows: Sequence[Mapping[str, Any]]) -> "Table":
+    def from_rows(cls, name: str, caption: str, rows: Sequence[Mapping[str, Any]]) -> Table:
         """From the rows that the dashboard shows. Their keys are the headings."""
         headings = dict.fromkeys(heading for row in rows for heading in row)
         columns = {
@@ -55,7 +55,7 @@ class Figure(Record):
     spec: dict[str, Any]
 
     @classmethod
-    def of(cls, name: str, caption: str, chart: "TopLevelMixin") -> "Figure":
+    def of(cls, name: str, caption: str, chart: TopLevelMixin) -> Figure:
         return cls(name=name, caption=caption, spec=chart.to_dict(validate=False))
 
 

@@ -18,7 +18,7 @@ class NumberBins:
     count: int
 
     @classmethod
-    def fit(cls, train: np.ndarray) -> "NumberBins":
+    def fit(cls, train: np.ndarray) -> NumberBins:
         """From the training values, ascending and without NaN.
 
         A value that holds over 1/32 of them has its own bin. Otherwise it would swallow most
@@ -51,7 +51,7 @@ class CategoryBins:
     seen: np.ndarray
 
     @classmethod
-    def fit(cls, train: np.ndarray) -> "CategoryBins":
+    def fit(cls, train: np.ndarray) -> CategoryBins:
         return cls(train[run_starts(train)].astype(np.int64))
 
     @property

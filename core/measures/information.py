@@ -54,7 +54,7 @@ class Association:
     joint_entropy: float
 
     @classmethod
-    def of(cls, first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> "Association":
+    def of(cls, first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> Association:
         """From codes and the rows that carry each pair of codes. A pair may repeat."""
         pairs = second.astype(np.int64) * (int(first.max(initial=0)) + 1) + first
         margins = Margin(tally(first, counts)[1]), Margin(tally(second, counts)[1])

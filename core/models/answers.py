@@ -24,7 +24,7 @@ class Answers:
     probabilities: np.ndarray | None = None
 
     @classmethod
-    def of(cls, model: Model, reply: Reply, distance: np.ndarray, material: Material) -> "Answers":
+    def of(cls, model: Model, reply: Reply, distance: np.ndarray, material: Material) -> Answers:
         probabilities = reply.probabilities
         if material.benign is None:
             score = probabilities.max(axis=1)

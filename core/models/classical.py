@@ -124,7 +124,7 @@ def estimator(template: Any, lesson: Lesson) -> Fitted:
 def size_in_memory(model: object) -> int | None:
     try:
         return len(pickle.dumps(model))
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         return None
 
 

@@ -37,12 +37,12 @@ class Examples:
     def flag(self, tag: str) -> np.ndarray:
         return self.tags[tag].to_numpy()
 
-    def take(self, chosen: np.ndarray) -> "Examples":
+    def take(self, chosen: np.ndarray) -> Examples:
         values = self.values.filter(chosen) if self.values.width else self.values
         return Examples(self.tags.filter(chosen), values)
 
     @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+    def joined(cls, parts: Sequence[Examples]) -> Examples:
         return cls(pl.concat(p.tags for p in parts), pl.concat(p.values for p in parts))
 
 
@@ -55,7 +55,7 @@ class Arrays:
     validation: tuple[np.ndarray, np.ndarray] | None
 
     @classmethod
-    def of(cls, train: Examples, validation: Examples | None = None) -> "Arrays":
+    def of(cls, train: Examples, validation: Examples | None = None) -> Arrays:
         preprocessor = Preprocessor.fit(train.values)
 
         def pair(rows: Examples) -> tuple[np.ndarray, np.ndarray]:

@@ -28,7 +28,7 @@ class Groups:
     """Of the rows."""
 
     @classmethod
-    def of(cls, devices: pl.Series, twins: np.ndarray, weights: Weights = None) -> "Groups":
+    def of(cls, devices: pl.Series, twins: np.ndarray, weights: Weights = None) -> Groups:
         """Devices, bundled when there are many. Without devices, rows, with twins together."""
         unit: Literal["devices", "rows"] = "rows" if devices.is_null().all() else "devices"
         if unit == "devices":

@@ -36,7 +36,7 @@ def attack_scores(predictions: Path) -> AttackScores | None:
         # Older benches store no weights.
         weight = pl.col("weight") if "weight" in file.collect_schema() else pl.lit(1.0)
         rows = file.select("benign", "holdout", "score", weight=weight).collect()
-    except (OSError, pl.exceptions.PolarsError):
+    except OSError, pl.exceptions.PolarsError:
         raise InputError(f"{predictions.name} is missing or damaged: train again.") from None
     rows = rows.filter(~pl.col("holdout")).drop_nulls()
     is_benign = rows["benign"].to_numpy()

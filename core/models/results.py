@@ -195,16 +195,16 @@ def is_as_sealed(file: Path) -> bool:
     try:
         sealed = read_manifest(file.parent).artifacts.get(file.name)
         return file_sha256(inside(file.parent, file.name)) == sealed
-    except (InputError, OSError):
+    except InputError, OSError:
         return False
 
 
-def load_stored(kind: type[Kind], file: Path) -> Kind:
+def load_stored[Kind: Stored](kind: type[Kind], file: Path) -> Kind:
     try:
         fields = json.loads(file.read_bytes())
         is_newer = fields["format_version"] > FORMAT_VERSION
         stored = None if is_newer else kind.model_validate(fields | {"path": file.parent.resolve()})
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{file.parent} has no readable {file.name}: make it again.") from None
     if stored is None:
         raise InputError(f"{file.parent} was made by a newer Splitproof: upgrade to open it.")
@@ -213,7 +213,7 @@ def load_stored(kind: type[Kind], file: Path) -> Kind:
     return stored.with_later_notes()
 
 
-def list_stored(kind: type[Kind], files: list[Path]) -> list[Kind]:
+def list_stored[Kind: Stored](kind: type[Kind], files: list[Path]) -> list[Kind]:
     """Newest first. Drafts, and damaged or edited results, are passed over."""
     found = []
     for file in files:

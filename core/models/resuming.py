@@ -63,7 +63,7 @@ class Slot:
     questions: int = 0
 
     @classmethod
-    def of(cls, trial: Trial) -> "Slot":
+    def of(cls, trial: Trial) -> Slot:
         # The name of the user's own estimator does not say what it does.
         if (files := _files.get()) is not None and trial.model.kind != "own":
             with suppress(InputError):

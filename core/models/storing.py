@@ -40,7 +40,7 @@ def store(result: Kind, file: Path, write_others: Callable[[Path], object]) -> K
             with sealed_folder(folder, kind=file.stem) as draft:
                 write_others(draft)
                 (draft / file.name).write_text(result.model_dump_json(indent=1), encoding="utf-8")
-        except (InputError, OSError):
+        except InputError, OSError:
             if not _holds(file, result):
                 raise
     return load_stored(type(result), file)

@@ -19,7 +19,7 @@ class Reply:
     probabilities: np.ndarray
     predicted: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Reply":
+    def take(self, rows: np.ndarray) -> Reply:
         return Reply(self.probabilities[rows], self.predicted[rows])
 
 
@@ -31,7 +31,7 @@ class Question:
     place: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> "Question":
+    def of(cls, rows: np.ndarray) -> Question:
         first, place = distinct_rows(rows)
         return cls(rows[first], place)
 

@@ -92,7 +92,9 @@ class _Bench:
 
     def simple_device(self, seed: int) -> Values:
         cells = self.census.cells
-        place = np.append(shuffled_devices(len(cells.devices), self.config.ratios, seed), TEST)
+        place = np.concatenate(
+            (shuffled_devices(len(cells.devices), self.config.ratios, seed), [TEST])
+        )
         is_usable = (self.roles.is_known | self.roles.is_holdout)[cells.label]
         return self.of_cells(
             np.where(is_usable, place[cells.device], UNKNOWN_LABEL).astype(np.int8)

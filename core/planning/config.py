@@ -31,7 +31,7 @@ class Config(SplitSettings):
         return self
 
     @classmethod
-    def load(cls, path: Path | str) -> "Config":
+    def load(cls, path: Path | str) -> Config:
         try:
             return cls.from_user(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
         except FileNotFoundError:
@@ -43,7 +43,7 @@ class Config(SplitSettings):
         read = self.read.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True) | {"read": read})
 
-    def updated(self, **options: Any) -> "Config":
+    def updated(self, **options: Any) -> Config:
         """With these options on top; None changes nothing. Reading options go by name too."""
         values = self.model_dump()
         for given, option in options.items():

@@ -43,7 +43,7 @@ def load_probes(run: Run) -> ProbeResult | None:
         fields = json.loads(inside(run.path, f"{name}/{PROBES_FILE}").read_bytes())
         is_newer = fields["format_version"] > FORMAT_VERSION
         result = None if is_newer else ProbeResult.model_validate(fields)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"The run's {name} is damaged: delete it and probe again.") from None
     if result is None:
         raise InputError(f"The run's {name} was made by a newer Splitproof: upgrade to open it.")

@@ -49,7 +49,7 @@ class Problem:
         ratios: tuple[float, float, float],
         seed: int,
         min_train_share: float = TRAIN_SHARE,
-    ) -> "Problem":
+    ) -> Problem:
         sizes = np.bincount(data.group, data.rows, len(data.vendor))
         free = np.flatnonzero((sizes > 0) & ~data.is_forced_to_test)
         free = np.random.default_rng(seed).permutation(free)
@@ -87,7 +87,7 @@ class Problem:
         else:
             splits = optimise(self.objective, self.units, self.base, self.seed)
         cost = float(self.objective.cost(loads_of(self.units, splits, self.base)))
-        return np.append(splits, TEST).astype(np.int8)[self.unit_of_group], cost
+        return np.concatenate((splits, [TEST])).astype(np.int8)[self.unit_of_group], cost
 
 
 def least_rows(class_rows: np.ndarray, share: float) -> np.ndarray:

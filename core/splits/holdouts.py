@@ -20,7 +20,7 @@ class ClassRoles:
     @classmethod
     def of(
         cls, card: DatasetCard, holdouts: Sequence[str], *, keep_unresolved: bool = False
-    ) -> "ClassRoles":
+    ) -> ClassRoles:
         is_holdout = np.array([entry.name in holdouts for entry in card.classes])
         is_usable = np.array([entry.resolved or keep_unresolved for entry in card.classes])
         return cls(is_usable & ~is_holdout, is_holdout)

@@ -22,11 +22,11 @@ class Placement(TwinCounts):
     place: np.ndarray
 
     @classmethod
-    def of_cells(cls, twins: TwinCounts, place_of_cell: np.ndarray) -> "Placement":
+    def of_cells(cls, twins: TwinCounts, place_of_cell: np.ndarray) -> Placement:
         return cls(twins.group, twins.cell, twins.rows, twins.signatures, place_of_cell[twins.cell])
 
     @classmethod
-    def of_rows(cls, index: RowIndex, place: np.ndarray) -> "Placement":
+    def of_rows(cls, index: RowIndex, place: np.ndarray) -> Placement:
         """Here each repeated signature is a twin group of its own."""
         has_twin = index.twin != ALONE
         lone, lone_rows = tally((index.cell * PLACES + place)[~has_twin])
@@ -58,7 +58,7 @@ class Placement(TwinCounts):
         repaired[(place == TEST) & is_known & in_either[group]] = TEST_TWIN
         return repaired
 
-    def quarantined(self, is_known_cell: np.ndarray) -> "Placement":
+    def quarantined(self, is_known_cell: np.ndarray) -> Placement:
         return replace(
             self, place=self.quarantine(self.group, self.place, is_known_cell[self.cell])
         )

@@ -49,7 +49,7 @@ class ConceptMap:
     from_concepts: dict[str, Formula]
 
     @classmethod
-    def of(cls, card: DatasetCard, own: Mapping[str, Concept] | None = None) -> "ConceptMap":
+    def of(cls, card: DatasetCard, own: Mapping[str, Concept] | None = None) -> ConceptMap:
         """The profile's entries that fit this layout, the user's `own`, and what follows."""
         own = own or {}
         usable = usable_columns(card)

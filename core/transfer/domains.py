@@ -78,7 +78,7 @@ class Drawn:
         names: Sequence[str],
         concepts: ConceptMap | None,
         chosen: CrossSettings,
-    ) -> "Drawn":
+    ) -> Drawn:
         """Reads a part at a time, so only the sample stays in memory."""
         cells, table = census.cells, census.table
         roles = ClassRoles.of(table.card, ())
@@ -120,7 +120,7 @@ class Drawn:
             if not (column.is_not_null() if column.dtype == pl.String else column.is_finite()).any()
         ]
 
-    def finished(self, names: Sequence[str]) -> "Drawn":
+    def finished(self, names: Sequence[str]) -> Drawn:
         """With only these features, signed as read and then compressed."""
         columns = [self.examples.values.get_column(name) for name in names]
         encoded = {column.name: encode([column], len(column)) for column in columns}

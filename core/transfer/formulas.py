@@ -78,7 +78,7 @@ def parse(text: str, known: Collection[str]) -> Formula:
     except InputError:
         raise
     # Before Python 3.11.4, a null byte is a ValueError.
-    except (SyntaxError, ValueError, RecursionError, OverflowError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, OverflowError, MemoryError:
         raise reader.refusal() from None
     if not reader.columns:
         raise InputError(

@@ -22,7 +22,7 @@ from splitproof.pages.parts.text import plain, words
 def saved(dataset: Path) -> DatasetSettings:
     try:
         return DatasetSettings.model_validate_json(_file(dataset).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return DatasetSettings()
 
 

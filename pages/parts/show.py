@@ -50,7 +50,7 @@ def tabs(fillers: Mapping[str, Callable[..., object]], *arguments: object) -> No
                 fill(*arguments)
 
 
-def chart(make: Callable[[], "TopLevelMixin"], alt: str, *key: object, **options: Any) -> Any:
+def chart(make: Callable[[], TopLevelMixin], alt: str, *key: object, **options: Any) -> Any:
     """Draws what `make` returns. With a `key`, which must name all that the chart depends on,
     `make` runs once. `options` go to `st.vega_lite_chart`; use `widget_key` for its `key`."""
 

@@ -29,7 +29,7 @@ NONE = "none"
 Value = TypeVar("Value")
 
 
-def once(method: Callable[[Any], Value]) -> cached_property[Value]:
+def once[Value](method: Callable[[Any], Value]) -> cached_property[Value]:
     """Python 3.11 locks a cached property for all instances, so sessions would queue for it."""
     unlocked = cached_property(method)
     vars(unlocked)["lock"] = nullcontext()
@@ -44,7 +44,7 @@ class View:
     base: Config
     """The run's settings, or the dataset's defaults."""
 
-    def again(self) -> "View":
+    def again(self) -> View:
         """For a fragment's rerun, which is handed the view from before the widget moved."""
         return _usable(replace(self))
 

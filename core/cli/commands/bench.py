@@ -69,7 +69,7 @@ def command(
         output.finish(result.summary(), *_shown(result))
 
 
-def _shown(bench: "Bench") -> Iterator[RenderableType]:
+def _shown(bench: Bench) -> Iterator[RenderableType]:
     from splitproof.core.models.tables import leaderboard_rows, rotation_rows
     from splitproof.core.models.zoo import title
 

@@ -68,7 +68,7 @@ def command(
         output.finish(result.summary(), *_shown(result, metric))
 
 
-def _shown(cross: "Cross", metric: str) -> Iterator[RenderableType]:
+def _shown(cross: Cross, metric: str) -> Iterator[RenderableType]:
     from splitproof.core.models.metrics import TITLES
     from splitproof.core.models.zoo import title
     from splitproof.core.transfer.results import PROTOCOL_TITLES

@@ -54,7 +54,7 @@ def command(
         output.finish(inspection.model_dump(mode="json"), *shown)
 
 
-def _summary(inspection: "Inspection") -> Iterator[RenderableType]:
+def _summary(inspection: Inspection) -> Iterator[RenderableType]:
     card = inspection.card
     profile = ", ".join(filter(None, [card.profile, card.layout])) or "none"
     devices = f"{inspection.devices:,}, from {card.device}" if card.device else "none"
