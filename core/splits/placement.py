@@ -17,6 +17,34 @@ from splitproof.core.splits.places import (
 )
 
 
+def quarantine_twins(
+    split: np.ndarray,
+    twin: np.ndarray,
+    is_known: np.ndarray | bool = True,
+    among: tuple[np.ndarray, np.ndarray] | None = None,
+) -> np.ndarray:
+    """`split`, with each known-class row that has a twin in an earlier split set aside.
+
+    `twin` numbers the groups of identical rows, with ALONE for a row that has no twin. Twins are
+    looked for in these same rows, or in the `(split, twin)` of `among`. Holdout rows stay: those
+    that look like training rows are the hard cases.
+
+    >>> quarantine_twins(np.array([TRAIN, TEST, TEST]), np.array([0, 0, ALONE])).tolist()
+    [0, 4, 2]
+    """
+    all_splits, all_twins = among or (split, twin)
+    is_seen = np.zeros(max(all_twins.max(initial=0), twin.max(initial=0)) + 2, bool)
+    repaired = split.copy()
+    for earlier, later, aside in (
+        (TRAIN, VALIDATION, VALIDATION_TWIN),
+        (VALIDATION, TEST, TEST_TWIN),
+    ):
+        is_seen[all_twins[all_splits == earlier]] = True
+        is_seen[ALONE] = False
+        repaired[(split == later) & is_known & is_seen[twin]] = aside
+    return repaired
+
+
 @dataclass(frozen=True)
 class Placement(TwinCounts):
     place: np.ndarray
@@ -47,16 +75,8 @@ class Placement(TwinCounts):
         return is_present
 
     def quarantine(self, group: np.ndarray, place: np.ndarray, is_known: np.ndarray) -> np.ndarray:
-        """The places of these rows once their twins in this placement are taken into account.
-
-        Holdout rows stay: those that look like training rows are the hard cases.
-        """
-        in_train = self.groups_in(self.place == TRAIN)
-        in_either = in_train | self.groups_in(self.place == VALIDATION)
-        repaired = place.copy()
-        repaired[(place == VALIDATION) & is_known & in_train[group]] = VALIDATION_TWIN
-        repaired[(place == TEST) & is_known & in_either[group]] = TEST_TWIN
-        return repaired
+        """The places of these rows once their twins in this placement are taken into account."""
+        return quarantine_twins(place, group, is_known, among=(self.place, self.group))
 
     def quarantined(self, is_known_cell: np.ndarray) -> Placement:
         return replace(
