@@ -7,6 +7,7 @@ from splitproof.core.census.signatures import scramble
 from splitproof.core.census.twins import ALONE
 from splitproof.core.common.errors import InputError
 from splitproof.core.measures.counts import tally
+from splitproof.core.measures.draws import stable_rng
 from splitproof.core.splits.grouped import GroupedRows, Problem
 from splitproof.core.splits.places import TRAIN, UNKNOWN_TIME
 
@@ -17,7 +18,7 @@ LARGE_SHARE = 0.005
 
 def random_split(label: np.ndarray, ratios: Ratios, seed: int) -> np.ndarray:
     """The plain stratified row split."""
-    rng = np.random.default_rng(seed)
+    rng = stable_rng(seed)
     place = np.empty(len(label), np.int8)
     dealt = []
     for rows in np.bincount(label):
@@ -97,4 +98,4 @@ def shuffled_devices(devices: int, ratios: Ratios, seed: int) -> np.ndarray:
     place = np.full(devices, TRAIN, np.int8)
     validation, test = (max(1, round(ratio * devices)) for ratio in ratios[1:])
     place[:validation], place[validation : validation + test] = 1, 2
-    return np.random.default_rng(seed).permutation(place)
+    return stable_rng(seed).permutation(place)

@@ -6,6 +6,7 @@ import numpy as np
 
 from splitproof.core.measures.balance import membership
 from splitproof.core.measures.counts import crosstab
+from splitproof.core.measures.draws import stable_rng
 from splitproof.core.splits.objective import ROWS, TRAIN_SHARE, Objective, loads_of
 from splitproof.core.splits.places import TEST
 from splitproof.core.splits.search import greedy, optimise
@@ -52,7 +53,7 @@ class Problem:
     ) -> Problem:
         sizes = np.bincount(data.group, data.rows, len(data.vendor))
         free = np.flatnonzero((sizes > 0) & ~data.is_forced_to_test)
-        free = np.random.default_rng(seed).permutation(free)
+        free = stable_rng(seed).permutation(free)
         free = free[np.argsort(-sizes[free], kind="stable")]
         rank, units = np.arange(len(free)), min(len(free), MOST_UNITS)
         head = units if len(free) == units else units - TAIL_BUCKETS

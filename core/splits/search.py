@@ -3,6 +3,7 @@
 import numpy as np
 
 from splitproof.core.measures.distance import total_variation
+from splitproof.core.measures.draws import stable_rng
 from splitproof.core.splits.objective import (
     EMPTY,
     ROWS,
@@ -83,7 +84,7 @@ def optimise(objective: Objective, units: np.ndarray, base: np.ndarray, seed: in
         np.append(splits, greedy(objective, tail, loads_of(head, splits, base)))
         for splits in exhaustive(objective, head, base + sand, HEAD_STARTS)
     ]
-    search = _Search(objective, units, base, np.random.default_rng(seed))
+    search = _Search(objective, units, base, stable_rng(seed))
     starts.sort(key=search.score)
     best = starts[0]
     while search.spent < BUDGET:
@@ -94,7 +95,7 @@ def optimise(objective: Objective, units: np.ndarray, base: np.ndarray, seed: in
 
 class _Search:
     def __init__(
-        self, objective: Objective, units: np.ndarray, base: np.ndarray, rng: np.random.Generator
+        self, objective: Objective, units: np.ndarray, base: np.ndarray, rng: np.random.RandomState
     ) -> None:
         self.objective, self.units, self.base, self.rng = objective, units, base, rng
         self.spent = 0
@@ -107,7 +108,9 @@ class _Search:
     def shake(self, splits: np.ndarray) -> np.ndarray:
         shaken, weights = splits.copy(), np.sqrt(self.units[:, ROWS])
         chosen = self.rng.choice(len(splits), 3, replace=False, p=weights / weights.sum())
-        shaken[chosen] = (shaken[chosen] + self.rng.integers(1, 3, 3)) % 3
+        # Stored splits were found with the top bit of each word, and `randint(2)` takes the lowest.
+        steps = 1 + (self.rng.randint(2**32, size=3, dtype=np.uint32) >> 31)
+        shaken[chosen] = (shaken[chosen] + steps) % 3
         return shaken
 
     def descend(self, splits: np.ndarray) -> np.ndarray:
