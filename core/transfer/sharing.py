@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.transfer.concepts import ConceptMap
 
