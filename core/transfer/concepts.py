@@ -7,6 +7,7 @@ from typing import Literal
 import polars as pl
 
 from splitproof.core.common.errors import InputError
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.datasets.profile import Concept
 from splitproof.core.transfer.formulas import AbsentColumn, Formula, parse
@@ -52,11 +53,11 @@ class ConceptMap:
     def of(cls, card: DatasetCard, own: Mapping[str, Concept] | None = None) -> ConceptMap:
         """The profile's entries that fit this layout, the user's `own`, and what follows."""
         own = own or {}
-        usable = usable_columns(card)
+        numbers, texts = usable_columns(card), usable_columns(card, "text")
         concepts, from_columns, from_concepts = {}, {}, {}
         for name, concept in (card.concepts | dict(own)).items():
             try:
-                from_columns[name] = parse(concept.formula, usable)
+                from_columns[name] = parse(concept.formula, numbers, texts)
             except AbsentColumn as error:
                 if name in own:
                     raise InputError(f"In {card.name}: {error}") from None
@@ -67,11 +68,15 @@ class ConceptMap:
                 formula = parse(text, concepts)
             except AbsentColumn:
                 continue
-            fidelity = weakest(["derived", *(concepts[part].fidelity for part in formula.columns)])
+            proxies = sorted({p for p in formula.columns if concepts[p].fidelity == "proxy"})
+            fidelity: Fidelity = "proxy" if proxies else "derived"
             given = concepts.get(name)
             improves = given and given.fidelity == "proxy" != fidelity and name not in own
             if given is None or improves:
-                concepts[name] = Concept(formula=text, unit=UNITS[name], fidelity=fidelity)
+                note = f"Follows from a proxy: {listing(proxies)}." if proxies else ""
+                concepts[name] = Concept(
+                    formula=text, unit=UNITS[name], fidelity=fidelity, note=note
+                )
                 from_concepts[name] = formula
                 from_columns.pop(name, None)
         order = [name for name in dict.fromkeys([*UNITS, *concepts]) if name in concepts]
@@ -88,10 +93,10 @@ class ConceptMap:
         return pl.DataFrame({name: found[name] for name in names})
 
 
-def usable_columns(card: DatasetCard) -> list[str]:
+def usable_columns(card: DatasetCard, kind: str = "number") -> list[str]:
     """No formula can reach the label, a copy of it, or a column that the user dropped."""
     barred = "label", "ignored"
-    return [c.name for c in card.columns if c.kind == "number" and c.role not in barred]
+    return [c.name for c in card.columns if c.kind == kind and c.role not in barred]
 
 
 def _unit(name: str, concept: Concept) -> str:

@@ -32,6 +32,7 @@ COMPARISONS: dict[type, Callable[[Any, Any], pl.Expr]] = {
 FUNCTIONS: dict[tuple[str, int], Callable[..., pl.Expr]] = {
     ("abs", 1): pl.Expr.abs,
     ("log", 1): pl.Expr.log,
+    ("log2", 1): lambda value: value.log(2),
     ("sqrt", 1): pl.Expr.sqrt,
     ("min", 2): lambda a, b: pl.when(a < b).then(a).when(a >= b).then(b),
     ("max", 2): lambda a, b: pl.when(a > b).then(a).when(a <= b).then(b),
@@ -43,7 +44,7 @@ FUNCTIONS: dict[tuple[str, int], Callable[..., pl.Expr]] = {
 MAX_CALL_DEPTH = 5
 SYNTAX = (
     "use numbers, column names (in `backticks` if they hold spaces), + - * / **, comparisons, "
-    "abs, log, sqrt, min, max, fill, when and either."
+    "abs, log, log2, sqrt, min, max, fill, when, lacks and either."
 )
 
 
@@ -63,21 +64,21 @@ class Formula:
         return pl.DataFrame(inputs).select(_finite(self.expression)).to_series()
 
 
-def parse(text: str, known: Collection[str]) -> Formula:
-    """
+def parse(text: str, known: Collection[str], texts: Collection[str] = ()) -> Formula:
+    """`known` are the numeric columns, and `texts` those that `lacks` can search.
+
     >>> frame = pl.DataFrame({"Flow Duration": [2e6]})
     >>> parse("`Flow Duration` / 1e6", frame.columns).values(frame).to_list()
     [2.0]
     """
     if len(text) > MAX_LENGTH:
         raise InputError(f"A formula can have {MAX_LENGTH} characters, and one has {len(text):,}.")
-    reader = _Reader(text, known)
+    reader = _Reader(text, known, texts)
     try:
         source = re.sub(r"`([^`]*)`", lambda quoted: repr(quoted[1]), text)
         expression = reader.read(ast.parse(source.strip(), mode="eval").body)
     except InputError:
         raise
-    # Before Python 3.11.4, a null byte is a ValueError.
     except SyntaxError, ValueError, RecursionError, OverflowError, MemoryError:
         raise reader.refusal() from None
     if not reader.columns:
@@ -88,8 +89,8 @@ def parse(text: str, known: Collection[str]) -> Formula:
 
 
 class _Reader:
-    def __init__(self, text: str, known: Collection[str]) -> None:
-        self._text, self._known = text, known
+    def __init__(self, text: str, known: Collection[str], texts: Collection[str]) -> None:
+        self._text, self._known, self._texts = text, known, texts
         self.columns: list[str] = []
 
     def refusal(self) -> InputError:
@@ -98,7 +99,7 @@ class _Reader:
     def read(self, node: ast.expr, depth: int = 0) -> pl.Expr:
         match node:
             case ast.Name(id=name) | ast.Constant(value=str(name)):
-                return self._column(name)
+                return _finite(self._column(name, self._known, "numeric").cast(pl.Float64))
             case ast.Constant(value=int(number) | float(number)):
                 return pl.lit(float(number), pl.Float64)
             case ast.UnaryOp(op=ast.USub(), operand=operand):
@@ -112,6 +113,13 @@ class _Reader:
                     return reduce(operator.and_, tests).cast(pl.Float64)
             case ast.Call(ast.Name("either"), [*others, last], []):
                 return self._either(others, last, depth)
+            case ast.Call(
+                ast.Name("lacks"),
+                [ast.Name(name) | ast.Constant(str(name)), ast.Constant(str(part))],
+                [],
+            ):
+                cells = self._column(name, self._texts, "text").cast(pl.String).fill_null("")
+                return (~cells.str.contains(part, literal=True)).cast(pl.Float64)
             case ast.Call(ast.Name(name), given, []) if (name, len(given)) in FUNCTIONS:
                 if depth < MAX_CALL_DEPTH:
                     return FUNCTIONS[name, len(given)](*(self._operand(g, depth) for g in given))
@@ -132,15 +140,15 @@ class _Reader:
                 del self.columns[used:]
         return self.read(last, depth)
 
-    def _column(self, name: str) -> pl.Expr:
-        alike = [known for known in self._known if _spelling(known) == _spelling(name)]
-        if name not in self._known and len(alike) != 1:
+    def _column(self, name: str, known: Collection[str], kind: str) -> pl.Expr:
+        alike = [other for other in known if _spelling(other) == _spelling(name)]
+        if name not in known and len(alike) != 1:
+            advice = choices(name, known) if known else "the dataset has none."
             raise AbsentColumn(
-                f"The formula {self._text!r} needs a numeric column {name!r}: "
-                + choices(name, self._known)
+                f"The formula {self._text!r} needs a {kind} column {name!r}: {advice}"
             )
-        self.columns.append(name if name in self._known else alike[0])
-        return _finite(pl.col(str(len(self.columns) - 1)).cast(pl.Float64))
+        self.columns.append(name if name in known else alike[0])
+        return pl.col(str(len(self.columns) - 1))
 
 
 def _spelling(name: str) -> str:
