@@ -3,7 +3,7 @@
 import streamlit as st
 
 from splitproof.pages.parts import access, show, url
-from splitproof.pages.parts.frame import ICON, frame, warm_start
+from splitproof.pages.parts.frame import ICON, frame, lifespan
 
 PAGES = {
     "Audit": [
@@ -40,6 +40,4 @@ def main() -> None:
     page.run()
 
 
-app = st.App(
-    main, lifespan=warm_start, middleware=access.middleware(), on_script_error=show.problem
-)
+app = st.App(main, lifespan=lifespan, middleware=access.middleware(), on_script_error=show.problem)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import diskcache
 from diskcache.core import MODE_RAW
@@ -17,7 +17,6 @@ from xxhash import xxh3_64_hexdigest
 from splitproof.core.common.files import fingerprint
 from splitproof.core.common.workspace import workspace
 
-View = TypeVar("View")
 SIZE_LIMIT = 256 * 2**20
 TROUBLE = (sqlite3.Error, OSError, ValueError, TypeError, diskcache.Timeout)
 # Else sessions that meet a missing database keep deleting each other's new one.

@@ -1,7 +1,5 @@
 """Headings, charts, tables and messages. Visitors get aliases in place of addresses and paths."""
 
-import json
-import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -14,13 +12,13 @@ from splitproof.cache.views import remembered
 from splitproof.core.common.errors import InputError
 from splitproof.core.handover.aliases import aliased
 from splitproof.pages.parts.access import is_visitor
-from splitproof.pages.parts.text import WORD_JOINER, plain
+from splitproof.pages.parts.streamlit_internals import with_names_kept
+from splitproof.pages.parts.text import plain
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
 
 PAGES = Path(__file__).parents[1]
-LIKE_ALTAIRS_NAMES = re.compile(r'"(?:view|param)_[0-9a-f]+(?:_[0-9]+)?(?=")')
 
 
 def page_file(name: str) -> str:
@@ -64,14 +62,7 @@ def chart(make: Callable[[], TopLevelMixin], alt: str, *key: object, **options: 
         spec = aliased(spec)
     options.setdefault("width", "content" if {"facet", "hconcat"} & spec.keys() else "stretch")
     key_of_widget = options.pop("widget_key", None)
-    return st.vega_lite_chart(spec=_names_kept(spec), alt=alt, key=key_of_widget, **options)
-
-
-def _names_kept(spec: dict[str, Any]) -> dict[str, Any]:
-    """Streamlit renumbers a feature named view_7 on the axis, but not in the data."""
-    for name in set(LIKE_ALTAIRS_NAMES.findall(json.dumps(spec.get("datasets")))):
-        spec = json.loads(json.dumps(spec).replace(f'{name}"', f'{name}{WORD_JOINER}"'))
-    return spec
+    return st.vega_lite_chart(spec=with_names_kept(spec), alt=alt, key=key_of_widget, **options)
 
 
 def table(rows: Iterable[Mapping[str, Any]], **options: Any) -> Any:

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from splitproof.core.common.files import fingerprint
 from splitproof.core.handover.aliases import alias_text
 from splitproof.pages.parts.access import is_visitor
+from splitproof.pages.parts.streamlit_internals import WORD_JOINER
 
 PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Emoji, icons, bare links and signs such as -> and <= are found after escapes are resolved, so
 # these need breaking up.
 STILL_ACTIVE = re.compile(r":(?=\S)|@|www(?=\.)|(?<!\S)[-<>~](?=(?:->|[->=])(?!\S))", re.IGNORECASE)
 ACRONYMS = re.compile(r"\b(iqr|mad)\b", re.IGNORECASE)
-WORD_JOINER = "\u2060"
 
 
 def shown(text: object) -> str:

@@ -6,7 +6,8 @@ The session holds the master copy: a browser that is a step behind sends an outd
 from collections.abc import Iterable, Mapping
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from splitproof.pages.parts.streamlit_internals import is_history_navigation
 
 Value = str | Iterable[str] | None
 STATE, GENERATION = "url:state", "url:generation"
@@ -14,8 +15,7 @@ STATE, GENERATION = "url:state", "url:generation"
 
 def restore() -> None:
     """Takes up the query of a link, or of Back and Forward. Any other gives way to ours."""
-    # No public call tells Back from a browser that is behind: both send an earlier query.
-    has_moved = getattr(get_script_run_ctx(), "is_history_navigation", True)
+    has_moved = is_history_navigation()
     if (has_moved or STATE not in st.session_state) and st.query_params and _query() != _state():
         st.session_state[STATE] = _query()
         _renew_widgets()

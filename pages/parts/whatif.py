@@ -1,10 +1,8 @@
 """The settings in the URL on top of a run's or a dataset's own. Nothing sealed is ever changed."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -26,14 +24,6 @@ from splitproof.pages.parts.text import shown
 THRESHOLD, GUARD, WAIVER = "t.", "g.", "w."
 NONE = "none"
 """In a link, this takes back a run's holdouts or its limit on features."""
-Value = TypeVar("Value")
-
-
-def once[Value](method: Callable[[Any], Value]) -> cached_property[Value]:
-    """Python 3.11 locks a cached property for all instances, so sessions would queue for it."""
-    unlocked = cached_property(method)
-    vars(unlocked)["lock"] = nullcontext()
-    return unlocked
 
 
 @dataclass(frozen=True)
@@ -48,7 +38,7 @@ class View:
         """For a fragment's rerun, which is handed the view from before the widget moved."""
         return _usable(replace(self))
 
-    @once
+    @cached_property
     def config(self) -> Config:
         asked = self.base.updated(**self._asked())
         waivers = self.base.waivers | url.with_prefix(WAIVER)
@@ -90,7 +80,7 @@ class View:
     def is_preview(self) -> bool:
         return self.run is None or _essence(self.config) != _essence(self.base)
 
-    @once
+    @cached_property
     def census_key(self) -> str:
         try:
             previews.census(self.data_key)
@@ -107,7 +97,7 @@ class View:
             return self.run.measurements.split
         return previews.split_facts(self.census_key, self.config)
 
-    @once
+    @cached_property
     def measured(self) -> Measurements:
         config = self.config
         if self.run is None or not self.has_sealed_split:
@@ -116,7 +106,7 @@ class View:
             return self.run.measurements
         return self.run.measurements.with_guards(config.guards, config.max_features)
 
-    @once
+    @cached_property
     def judgement(self) -> Judgement:
         if self.run and not self.is_preview:
             return self.run.judgement

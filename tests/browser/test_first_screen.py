@@ -3,15 +3,12 @@ from playwright.sync_api import expect
 
 from splitproof.core import load_run
 
-HAS_LOADED = "name => performance.getEntriesByType('resource').some(one => one.name.includes(name))"
-
 
 def test_from_a_deep_link_through_a_refresh_to_a_gate_that_flips(server, new_page, picture):
     page = new_page()
     visit(page, server.url("gates"))  # The first request that this server gets.
     expect(page.get_by_role("heading", name="No run yet")).to_be_visible()
     expect(page.get_by_test_id("stSidebarNavLink")).to_have_count(9)
-    page.wait_for_function(HAS_LOADED, arg="/DataFrame.")  # Before any page draws a table.
     page.get_by_role("link", name="Get started").click()
 
     page.get_by_role("button", name="Run the synthetic demo").click()

@@ -81,13 +81,13 @@ def test_a_visitor_gets_no_address_path_or_owners_control(shared, page):
     for path in shared.folder.name, shared.home.name, str(APP):
         assert path.encode() not in everything
 
-    visit(page, shared.url("datasets"))
+    visit(page, shared.url("datasets", token=()))
     expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
     assert not list((shared.home / "jobs").glob("*/"))
 
 
 def test_the_owner_sees_addresses_and_can_verify_and_delete(shared, page):
-    page.goto(shared.url())
+    page.goto(shared.url(token=()))
     assert "needs a token" in text_of(page)
     visit(page, shared.owner_link)
     go_to(page, "Datasets")

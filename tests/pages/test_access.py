@@ -1,14 +1,16 @@
 """The token gate, against a real server on loopback."""
 
 import socket
+import time
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from dashboard import serving
-from starlette.requests import HTTPConnection as Connection
+from dashboard import UI, serving
 from typer.testing import CliRunner
 
+from splitproof.core.cli.commands.ui import APP
 from splitproof.core.cli.main import build
 from splitproof.pages.parts import access
 
@@ -82,10 +84,31 @@ def test_another_host_name_or_origin_is_refused(shared, door):
     assert ask(shared, *DOORS[door], Cookie=token, Origin="http://localhost:1")[0].status == 403
 
 
-@pytest.mark.parametrize(("address", "admitted"), [("127.0.0.1", True), ("192.0.2.1", False)])
-def test_with_no_token_set_only_loopback_is_admitted(address, admitted):
-    request = Connection({"type": "http", "headers": [], "server": (address, 8501)})
-    assert access._is_admitted(request) is admitted
+@pytest.mark.parametrize(
+    "command", [UI, ("streamlit", "run", APP, "--server.port")], ids=["ui", "streamlit run"]
+)
+def test_by_default_only_the_printed_link_opens_it_and_no_other_account_gets_that(
+    command, tmp_path
+):
+    (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/arguments\n')
+    browser.chmod(0o700)
+    with serving(tmp_path, tmp_path / "home", command=command, browser=browser) as server:
+        assert {ask(server, *door)[0].status for door in DOORS.values()} == {403}
+        assert ask(server, "GET", "/?token=")[0].status == 403
+        assert server.visitor_link is None
+        query = urlsplit(server.owner_link).query
+        own = ask(server, "GET", f"/?{query}")[0].headers["set-cookie"].partition(";")[0]
+        assert ask(server, *DOORS["websocket"], Cookie=own)[0].status == 101
+
+        while not (tmp_path / "arguments").exists():
+            time.sleep(0.05)
+        assert ask(server, "GET", "/", Cookie=own)[0].status == 200
+        opened = Path.from_uri((tmp_path / "arguments").read_text().strip())
+        assert server.owner_link in opened.read_text()
+        assert opened.stat().st_mode & 0o077 == 0
+        token = query.removeprefix("token=").encode()
+        files = [path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".log"]
+        assert [path for path in files if token in path.read_bytes()] == [opened]
 
 
 @pytest.mark.parametrize(

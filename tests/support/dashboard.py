@@ -18,6 +18,7 @@ AT_REST = """() => {
     return performance.now() - window.busyAt > 250;
 }"""
 WORD_JOINER = "\u2060"
+UI = ("splitproof.core.cli", "ui", "--port")
 
 
 @dataclass(frozen=True)
@@ -31,23 +32,25 @@ class Server:
     visitor_link: str | None
 
     def url(self, page="", **query):
+        """The owner's link to a page. With `token=()` it admits nobody new."""
+        query = dict(parse_qsl(urlsplit(self.owner_link).query)) | query
         return f"http://127.0.0.1:{self.port}/{page}?{urlencode(query, doseq=True)}".rstrip("?")
 
 
 @contextmanager
-def serving(folder, home, *options):
+def serving(folder, home, *options, command=UI, browser=""):
     """Runs `splitproof ui` in `folder`. Makes no request, so a test can make the first."""
     port = free_port()
-    line = [sys.executable, "-P", "-m", "splitproof.core.cli", "ui", "--port", port, *options]
+    line = [sys.executable, "-P", "-m", *command, port, *options]
     log = Path(home) / f"server-{port}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
-    environment = os.environ | {"SPLITPROOF_HOME": str(home)}
+    environment = os.environ | {"SPLITPROOF_HOME": str(home), "BROWSER": str(browser)}
     with log.open("w") as output:
         process = subprocess.Popen(
             list(map(str, line)), cwd=folder, env=environment, stdout=output, stderr=output
         )
     try:
-        while not is_listening(port):
+        while not (is_listening(port) and "http://" in log.read_text()):
             assert process.poll() is None, log.read_text()
             time.sleep(0.1)
         owner, visitor, *_ = [*re.findall(r"http://\S+", log.read_text()), None]

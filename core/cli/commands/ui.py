@@ -2,13 +2,8 @@
 
 import os
 import runpy
-import secrets
 import socket
 import sys
-import threading
-import time
-import webbrowser
-from contextlib import suppress
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated
@@ -20,8 +15,7 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.roots import ROOTS_VARIABLE
 
-OWNER_TOKEN, VISITOR_TOKEN = "SPLITPROOF_OWNER_TOKEN", "SPLITPROOF_VISITOR_TOKEN"
-HOSTS = "SPLITPROOF_HOSTS"
+SHARE, HOSTS = "SPLITPROOF_SHARE", "SPLITPROOF_HOSTS"
 APP = Path(__file__).resolve().parents[3] / "app.py"
 USUAL_PORTS = range(8501, 8521)
 
@@ -36,53 +30,28 @@ def command(
     share: Annotated[
         bool, typer.Option("--share", help="Also print a link to a read-only view.")
     ] = False,
-    address: Annotated[
-        str, typer.Option(help="Listen on this IPv4 address. Beyond loopback, a token is needed.")
-    ] = "127.0.0.1",
+    address: Annotated[str, typer.Option(help="Listen on this IPv4 address.")] = "127.0.0.1",
     host: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="A name that others reach it by, such as a tunnel's."),
     ] = None,
 ) -> None:
-    """Start the dashboard."""
+    """Start the dashboard, and print the link that opens it."""
     with reporting(as_json=False):
-        listen = _address(address)
-        names = host or [socket.gethostname() if listen.is_unspecified else address]
-        settings = {ROOTS_VARIABLE: _roots(data or []), HOSTS: " ".join(names)}
+        _require_address(address)
+        roots = _roots(data or [])
         port = _free_port(address, [port] if port else list(USUAL_PORTS))
-    # A tunnel arrives on loopback, so naming a host calls for a token too.
-    settings[OWNER_TOKEN] = _token_if(share or bool(host) or not listen.is_loopback)
-    settings[VISITOR_TOKEN] = _token_if(share)
-    local = "127.0.0.1" if listen.is_unspecified else address
-    own_link = _link(local, port, settings[OWNER_TOKEN])
-    typer.echo(f"Dashboard: {own_link}")
-    if share:
-        typer.echo(f"Shared view: {_link(names[0], port, settings[VISITOR_TOKEN])}")
-    if share and listen.is_loopback and not host:
-        typer.echo("That link works on this machine. For others, add --address or --host.")
-    typer.echo("Press Ctrl+C to stop.")
-    # Without a display, webbrowser would take over the terminal with a text browser.
-    has_display = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
-    if has_display and sys.stdout.isatty():
-        threading.Thread(target=_open_when_up, args=(own_link, local, port), daemon=True).start()
-    os.environ.update(settings)
+    # The app makes its own tokens and prints the links, so `streamlit run app.py` has them too.
+    os.environ.update({ROOTS_VARIABLE: roots, HOSTS: " ".join(host or []), SHARE: "1" * share})
     # Streamlit reads the .streamlit folder beside the script, wherever it was started.
     sys.argv = ["streamlit", "run", str(APP), f"--server.address={address}"]
-    sys.argv += [f"--server.port={port}", "--logger.hideWelcomeMessage=true"]
+    sys.argv += [f"--server.port={port}"]
     runpy.run_module("streamlit", run_name="__main__")
 
 
-def _open_when_up(link: str, address: str, port: int) -> None:
-    while True:
-        with suppress(OSError), socket.create_connection((address, port)):
-            break
-        time.sleep(0.1)
-    webbrowser.open(link)
-
-
-def _address(text: str) -> IPv4Address:
+def _require_address(text: str) -> None:
     try:
-        return IPv4Address(text)
+        IPv4Address(text)
     except ValueError:
         raise InputError(f"--address {text!r} is not an IPv4 address, such as 0.0.0.0.") from None
 
@@ -103,11 +72,3 @@ def _free_port(address: str, ports: list[int]) -> int:
         else:
             return port
     raise InputError(f"Cannot listen on {address}:{port} ({reason}): try another --port.")
-
-
-def _token_if(needed: bool) -> str:
-    return secrets.token_urlsafe(24) if needed else ""
-
-
-def _link(name: str, port: int, token: str) -> str:
-    return f"http://{name}:{port}/" + (f"?token={token}" if token else "")
