@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from splitproof.core.common.record import Record
-from splitproof.core.probes.findings import percent
+from splitproof.core.common.text import BLANK, cell, percent
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
 
 MOST_ROWS = 60
-BLANK = "\N{EN DASH}"
 
 
 class Table(Record):
@@ -85,6 +84,11 @@ class Document(Record):
     sections: tuple[Section, ...]
     methods: str
 
+    def small_print(self, caption: str = "") -> list[str]:
+        """What a table or figure needs outside the report, unless its caption says it."""
+        verdict = [verdict_sentence(self.verdict)] if self.verdict else []
+        return [s for s in (*verdict, *self.caveats) if s.removesuffix(".") not in caption]
+
     def tables(self) -> Iterator[Table]:
         return (i for s in self.sections for i in s.items if isinstance(i, Table) and i.rows)
 
@@ -92,19 +96,10 @@ class Document(Record):
         return (i for s in self.sections for i in s.items if isinstance(i, Figure))
 
 
-def cell(value: object) -> str:
-    """A value as a table shows it.
-
-    >>> cell(12345), cell(0.5), cell(None)
-    ('12,345', '0.500', '\N{EN DASH}')
-    """
-    if value is None:
-        return BLANK
-    if isinstance(value, bool):
-        return "Yes" if value else "No"
-    if isinstance(value, float):
-        return "<0.001" if 0 < value < 0.0005 else f"{value:,.3f}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
+def verdict_sentence(verdict: str) -> str:
+    """Of a verdict or a headline. The names of gates keep their underscores."""
+    word, mark, qualifiers = verdict.partition(";")
+    return f"Verdict: {word.replace('_', ' ')}{mark}{qualifiers}."
 
 
 def words(name: str) -> str:

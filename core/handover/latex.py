@@ -30,6 +30,8 @@ _SPELLED = {
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327\u030a", "`'^~\"vcr", strict=True))
 LINES_PER_FLOAT, FLOATS_IN_A_ROW = 50, 12
 LONGEST_UNBROKEN = 32
+# A float first sets its caption on one line, and TeX stops at a line of 16,384 pt.
+LONGEST_FLOAT_CAPTION = 2000
 
 
 def escape(text: str) -> str:
@@ -60,7 +62,8 @@ def table_source(table: Table, caveats: Iterable[str] = ()) -> str:
     head = ["\\toprule", _row(table.columns), "\\midrule"]
     body = [*map(_row, table.rows), "\\bottomrule"]
     layout = _layout(table)
-    if len(table.rows) * (2 if "p" in layout else 1) > LINES_PER_FLOAT:
+    height = len(table.rows) * (2 if "p" in layout else 1) + len(caption) // 100
+    if height > LINES_PER_FLOAT or len(caption) > LONGEST_FLOAT_CAPTION:
         begin = f"\\begin{{longtable}}{{{layout}}}"
         lines = ["{\\footnotesize", begin, f"{label} \\\\", *head, "\\endfirsthead", *head]
         lines += ["\\endhead", *body, "\\end{longtable}}"]
@@ -89,7 +92,8 @@ def _layout(table: Table) -> str:
 def article_source(document: Document) -> str:
     """The methods paragraph and every table, as one document that compiles alone."""
     tables = [
-        table_source(table, document.caveats) + "\\clearpage" * (number % FLOATS_IN_A_ROW == 0)
+        table_source(table, document.small_print(table.caption))
+        + "\\clearpage" * (number % FLOATS_IN_A_ROW == 0)
         for number, table in enumerate(document.tables(), 1)
     ]
     return "\n".join(

@@ -1,13 +1,23 @@
-"""A paragraph for a paper's methods section, which says only what the run did."""
+"""A paragraph for a paper's methods section, which says only what the run and its benches did."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from splitproof.core.common.errors import listing
+from splitproof.core.common.text import listing, percent, plural
+from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.evidence.run import Run
 from splitproof.core.gates.catalog import GATES
-from splitproof.core.handover.document import share
+from splitproof.core.models.results import Bench, list_benches
+from splitproof.core.models.zoo import title
 from splitproof.core.probes.findings import ProbeResult
 
+MOST_BENCHES, MOST_NAMES = 6, 20
+_TASKS = {
+    "binary": "attack or benign",
+    "family": "each row's family",
+    "class": "each row's class",
+    "policy": "each row's response policy",
+    "device": "each row's device",
+}
 _SPLITS = {
     "device": "Whole devices were assigned to train, validation and test",
     "stratified": "Rows were split by class, keeping identical rows together",
@@ -19,7 +29,8 @@ _SPLITS = {
 
 
 def methods(run: Run, probes: ProbeResult | None) -> str:
-    sentences = [*_split(run), *_features(run), *_verdict(run)]
+    benches = [b for b in list_benches(run.path) if b.run_id == run.run_id and b.standings]
+    sentences = [*_split(run), *_features(run, benches), *_verdict(run)]
     if probes and (steps := {step.code: step.score for step in probes["inflation"].steps}):
         unseen = " on unseen devices" if "device" in steps else ""
         sentences.append(
@@ -27,16 +38,16 @@ def methods(run: Run, probes: ProbeResult | None) -> str:
             f"reached a class-balanced macro-F1 of {steps['random']:.2f} on a random split and "
             f"{steps['twins']:.2f}{unseen} without duplicate rows."
         )
-    return " ".join(sentences)
+    return " ".join([*sentences, *_benches(run, benches)])
 
 
 def _split(run: Run) -> Iterator[str]:
     split, card = run.measurements.split, run.card
     rows, devices = split.rows, split.device_counts["input"]
-    senders = f"{devices:,} devices" if devices else "no device column"
+    senders = plural(devices, "device") if devices else "no device column"
     yield (
         f"We audited {'the synthetic dataset ' * card.synthetic}{card.name} ({rows.total:,} rows, "
-        f"{len(split.classes):,} classes, {senders}) "
+        f"{plural(len(split.classes), 'class', 'classes')}, {senders}) "
         f"with Splitproof {run.manifest.software['splitproof']} (run {run.run_id})."
     )
     target = ""
@@ -49,7 +60,7 @@ def _split(run: Run) -> Iterator[str]:
         f"validation and {rows.test:,} test rows."
     )
     if run.holdouts:
-        names, zero_day = listing(run.holdouts, 20), split.zero_day
+        names, zero_day = listing(run.holdouts, MOST_NAMES), split.zero_day
         yield {
             "device_level": f"The zero-day classes ({names}) were sent to test with every device "
             "that carries them.",
@@ -59,7 +70,7 @@ def _split(run: Run) -> Iterator[str]:
         }[zero_day.mode]
     else:
         yield "No class was held out, so the evaluation is closed-set."
-    twins = f"{share(run.measurements.test_twin_share)} of the known-class test rows"
+    twins = f"{percent(run.measurements.test_twin_share)} of the known-class test rows"
     if split.is_repaired:
         yield (
             f"Before repair, {twins} equalled a training row on all candidate features. "
@@ -70,15 +81,20 @@ def _split(run: Run) -> Iterator[str]:
         yield f"{twins.capitalize()} equal a training row on all candidate features."
 
 
-def _features(run: Run) -> Iterator[str]:
+def _features(run: Run, benches: Sequence[Bench]) -> Iterator[str]:
     measured = run.measurements
     if (guards := measured.guards) is None:
         yield f"All {len(measured.retained)} columns besides labels and device counted as features."
         return
     device = f"dependency on the device (NMI at most {guards.dfdi:g} above chance), "
     cap = f", capped at {run.config.max_features}" if run.config.max_features else ""
+    # "We kept" would tell a reader that every model was trained on these.
+    is_used = all(
+        bench.settings.features == "retained" and not _external(bench) for bench in benches
+    )
+    kept = "we kept" if is_used else "the audit's selection passed"
     yield (
-        f"Using train and validation only, we kept {len(measured.retained)} of "
+        f"Using train and validation only, {kept} {len(measured.retained)} of "
         f"{len(measured.features)} candidate features by their "
         f"{device * bool(measured.split.device_counts['input'])}drift (at most {guards.fdss:g}) "
         f"and missing share (at most {guards.missing:g}){cap}. Preprocessing was fitted on train."
@@ -106,3 +122,74 @@ def exceptions(run: Run) -> Iterator[str]:
     for name, result in run.judgement.gates.items():
         if result.waiver:
             yield f"The {name} gate failed and was waived ({result.waiver})."
+
+
+def _benches(run: Run, benches: Sequence[Bench]) -> Iterator[str]:
+    if len(benches) > 1:
+        yield bench_count(benches)
+    for number, bench in enumerate(benches[:MOST_BENCHES], 1):
+        names = listing((title(standing.model) for standing in bench.standings), MOST_NAMES)
+        yield f"{f'In bench {number} we' if len(benches) > 1 else 'We'} scored {names}."
+        yield conditions(bench, run)
+        if bench.device_rotation:
+            yield "Models were also refitted with each fold of devices held out in turn."
+        if bench.family_rotation:
+            yield "Models were also refitted with each attack family held out in turn."
+
+
+def bench_count(benches: Sequence[Bench]) -> str:
+    """A reader is told how many there were, since trying many and showing the best is a leak."""
+    shown = f"the newest {MOST_BENCHES} follow" if len(benches) > MOST_BENCHES else "newest first"
+    return f"This run has {len(benches):,} benches; {shown}."
+
+
+def conditions(bench: Bench, run: Run) -> str:
+    """All that a reader must know to quote one of the bench's scores, but for the verdict."""
+    task, rows, external = bench.settings.task, bench.rows, _external(bench)
+    sentences = [f"The task was {task}: to predict {_TASKS[task]}."]
+    if len(external) < len(bench.standings):
+        sentences += _training(bench)
+    if external:
+        sentences.append(
+            "Scored from a file of predictions, so Splitproof cannot vouch for the features, rows "
+            f"or tuning behind them: {listing(external, MOST_NAMES)}."
+        )
+    held = f" and, apart from them, {plural(rows['holdout'], 'zero-day row')}"
+    sentences.append(
+        f"Testing used {plural(rows['test'], 'known-class row')}{held if rows['holdout'] else ''}."
+    )
+    # A binary score hides which attacks it rests on, so this is said for every task.
+    scored = {UNLABELLED, *(share.name for share in bench.results[0].classes)}
+    known = {one.name for one in run.measurements.split.classes if not one.is_holdout}
+    if unscored := sorted(known - scored):
+        sentences.append(f"Not in test, so not scored: {listing(unscored, MOST_NAMES)}.")
+    failed = dict.fromkeys(title(failure.model) for failure in bench.failures)
+    failures = [f"Some or all fits failed for {listing(failed, MOST_NAMES)}."] if failed else []
+    return " ".join(dict.fromkeys([*sentences, *bench.notes, *failures]))
+
+
+def _external(bench: Bench) -> list[str]:
+    """The models that were trained elsewhere, and so have no cost."""
+    return [result.model for result in bench.results if result.cost is None]
+
+
+def _training(bench: Bench) -> Iterator[str]:
+    settings, used = bench.settings, len(bench.features)
+    features = plural(used, "retained feature")
+    if settings.features == "all":
+        features = f"{'all ' * (used > 1)}{plural(used, 'candidate feature')}"
+    last = settings.seed + settings.seeds - 1
+    seeds = f"{settings.seed} to {last}" if settings.seeds > 1 else last
+    yield (
+        f"Training used {features}, {plural(bench.rows['train'], 'row')} (and "
+        f"{bench.rows['validation']:,} for validation) and {plural(settings.seeds, 'seed')} "
+        f"({seeds})."
+    )
+    if tuned := [title(one.model) for one in bench.tuning]:
+        yield f"Tuned by grid search on folds of train: {listing(tuned, MOST_NAMES)}."
+    else:
+        yield "Splitproof tuned no model."
+    if settings.balanced:
+        yield "Classes were given equal weight in training."
+    if any(result.history for result in bench.results):
+        yield f"Networks trained for at most {plural(settings.epochs, 'epoch')}."

@@ -17,13 +17,17 @@ def paper_files(document: Document, formats: Collection[str]) -> Iterator[tuple[
         yield "latex/all.tex", latex.article_source(document).encode()
         yield "latex/methods.tex", f"{latex.escape(document.methods)}\n".encode()
         for table in document.tables():
-            yield f"latex/{table.name}.tex", latex.table_source(table, document.caveats).encode()
+            source = latex.table_source(table, document.small_print(table.caption))
+            yield f"latex/{table.name}.tex", source.encode()
     if "svg" in formats or "png" in formats:
         for figure in document.figures():
-            svg = as_svg(figure, document.caveats)
+            svg = as_svg(figure, document.small_print())
             if "svg" in formats:
                 yield f"figures/{figure.name}.svg", svg.encode()
             if "png" in formats:
                 yield f"figures/{figure.name}.png", as_png(svg)
-        captions = [{"figure": f.name, "caption": f.caption} for f in document.figures()]
+        captions = [
+            {"figure": f.name, "caption": " ".join([f.caption, *document.small_print(f.caption)])}
+            for f in document.figures()
+        ]
         yield "figures/captions.csv", csv_text(captions, ["figure", "caption"]).encode()
