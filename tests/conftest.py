@@ -3,8 +3,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from splitproof.core.common.runtime import tune_process
+
 # Before any test imports numpy, so that tests and the commands they start use the same kernels.
-import splitproof.core  # noqa: F401
+tune_process()
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
@@ -14,9 +16,13 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
-        pytest.skip("it takes minutes: make test ARGS=--slow")
+def pytest_collection_modifyitems(config, items):
+    # Each file goes to one worker, and the other would stand idle if the longest came last.
+    items.sort(key=lambda item: item.path.name != "test_docs.py")
+    if not config.getoption("--slow"):
+        slow = [item for item in items if item.get_closest_marker("slow")]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,6 +1,5 @@
 """The `splitproof` command."""
 
-import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -8,6 +7,7 @@ from importlib import import_module
 import typer
 
 from splitproof.core.cli import commands
+from splitproof.core.common.runtime import tune_process
 
 
 def build(chosen: str | None = None) -> typer.Typer:
@@ -23,6 +23,5 @@ def build(chosen: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
-    # The work makes few cycles, and collecting during imports is a tenth of a small audit.
-    gc.set_threshold(50_000)
+    tune_process()
     build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="splitproof")

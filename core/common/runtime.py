@@ -1,6 +1,7 @@
 """How numpy sorts and how memory is reused. Whatever the user has set stays as it is."""
 
 import ctypes
+import gc
 import os
 import platform
 import sys
@@ -11,8 +12,10 @@ M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
 HEAP_SETTINGS = {M_TRIM_THRESHOLD: 64 << 20, M_TOP_PAD: 16 << 20, M_MMAP_THRESHOLD: 32 << 20}
 
 
-def tune() -> None:
-    """Libraries read these settings once, so this comes before their import."""
+def tune_process() -> None:
+    """For our own processes only. Libraries read these settings once, when they are imported."""
+    # The work makes few cycles, and collecting during imports is a tenth of a small audit.
+    gc.set_threshold(50_000)
     if IS_GLIBC:
         _prefer_avx2()
         _reuse_memory()
