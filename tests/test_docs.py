@@ -26,6 +26,15 @@ from splitproof.core.planning.config import Config
 USUAL_AUDIT = ["audit", "demo/diad", "--out"]
 # Appended to the long trainings, which are those in text blocks. The last of an option counts.
 SHRINKING = {"bench": ["--sample", "300", "--epochs", "1"], "cross": ["--sample", "1000"]}
+# An example that judges one of these sources is not accepted. Every other must be.
+NOT_ACCEPTED = {
+    "demo/bot-iot",
+    "demo/n-baiot",
+    "data/ciciomt2024/train",
+    "data/n_baiot/pooled_no_device.parquet",
+    "data/ton_iot",
+    "runs/theirs",
+}
 
 
 def steps(page, on_real_data):
@@ -45,10 +54,15 @@ def trains_networks(step):
     return step[0] == "bench" and "paper" in step
 
 
+def expected_status(step):
+    return int(step[0] in ("audit", "check", "verify") and not NOT_ACCEPTED.isdisjoint(step))
+
+
 def examples():
     for page, is_real in itertools.product(PAGES, (False, True)):
         if found := list(steps(page, is_real)):
-            marks = [pytest.mark.slow] * any(map(trains_networks, found))
+            is_long = any(trains_networks(one) or (is_real and one[0] == "cross") for one in found)
+            marks = [pytest.mark.slow] * is_long
             yield pytest.param(page, is_real, id=page.stem + "-real" * is_real, marks=marks)
 
 
@@ -95,8 +109,7 @@ def test_the_examples_run(page, on_real_data, corpora, tmp_path, request, monkey
         if trains_networks(step):
             request.getfixturevalue("quick_compilation")
         status, printed = run(step, is_readme)
-        may_reject = step[0] in ("audit", "check", "verify")
-        assert status in (0, may_reject), (step, printed)
+        assert status == expected_status(step), (step, printed)
         assert not re.search("Traceback|NOT INTACT|^Failed: ", printed, re.MULTILINE), printed
 
 

@@ -5,27 +5,22 @@ They get a free port, and listen on loopback only, whatever address the docs giv
 
 import json
 import os
-import re
 import shutil
-import signal
 import subprocess
 import sys
-import time
-import urllib.request
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from dashboard import free_port, is_listening
+from dashboard import free_port
 from engine import traffic
+from servers import LOOPBACK, PATIENCE, started, working_links
 
 from docs import ROOT, documented, each
 
 BIN = Path(sys.executable).parent
-LOOPBACK = "127.0.0.1"
 # Never builds the environment: that needs the network, and these tests run in it.
 MAKE = "make --old-file=.venv/.ready"
-PATIENCE = 120
 
 
 @pytest.fixture
@@ -40,30 +35,6 @@ def shell(tmp_path):
     return {"shell": True, "cwd": tmp_path, "env": inherited | own, "text": True}
 
 
-def output_of(line, shell, statuses=(0,)):
-    done = subprocess.run(line, capture_output=True, timeout=PATIENCE, **shell)
-    assert done.returncode in statuses, done.stderr
-    return done
-
-
-@contextmanager
-def started(line, shell, is_ready):
-    """Yields what it printed until it was ready, and then stops it with all its children."""
-    log = shell["cwd"] / f"{time.monotonic_ns()}.log"
-    with log.open("w") as file:
-        server = subprocess.Popen(line, stdout=file, stderr=file, start_new_session=True, **shell)
-    try:
-        deadline = time.monotonic() + PATIENCE
-        while not is_ready(log.read_text()):
-            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.1)
-        yield log.read_text()
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
-
-
 @each("dashboard")
 def test_the_dashboard_answers_each_link_that_it_prints(command, shell, tmp_path):
     for folder in "datasets", "FOLDER", ".venv/bin":
@@ -76,13 +47,7 @@ def test_the_dashboard_answers_each_link_that_it_prints(command, shell, tmp_path
         line = f"{MAKE} run ARGS='{given} --port {port}'"
     else:
         line += f" --port {port}"
-    with started(line, shell, lambda log: "Ctrl+C" in log and is_listening(port)) as printed:
-        links = re.findall(rf"http://{LOOPBACK}:{port}/\S*", printed)
-        assert len(set(links)) == 1 + ("--share" in line)
-        for link in links:
-            direct, cookies = urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
-            with urllib.request.build_opener(direct, cookies).open(link, timeout=PATIENCE) as page:
-                assert b"<html" in page.read()
+    assert len(working_links(line, shell, port)) == 1 + ("--share" in line)
 
 
 def test_an_audit_runs_on_the_documented_cluster(shell, tmp_path):
@@ -100,7 +65,8 @@ def test_an_audit_runs_on_the_documented_cluster(shell, tmp_path):
         ]:
             servers.enter_context(started(line, shell, lambda log, sign=sign: sign in log))
         for line in uses:
-            done = output_of(f"{line} --json", shell, statuses=(0, 1))
+            done = subprocess.run(f"{line} --json", capture_output=True, timeout=PATIENCE, **shell)
+            assert done.returncode == 0, done.stdout + done.stderr
             assert json.loads(done.stdout)["rows"]["input"] == 1200
         with distributed.Client(address) as client:
             (tasks,) = client.run(lambda dask_worker: dask_worker.state.executed_count).values()

@@ -11,6 +11,15 @@ from docs import ROOT, documented, each
 pytestmark = pytest.mark.slow
 # The clone's suite would otherwise run these tests again, without end.
 FEW_TESTS = "tests/core/measures"
+SLOW_TEST = """from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.slow
+def test_it():
+    Path("ran").touch()
+"""
 PLANTED = {
     "ruff": ("core/planted.py", "import os\n", "F401"),
     "mypy": ("core/planted.py", 'rows: int = "many"\n', "Incompatible types"),
@@ -21,7 +30,11 @@ PLANTED = {
 
 @each("check")
 def test_the_checks_pass(command, clone):
+    (slow := clone.folder / FEW_TESTS / "test_slow.py").write_text(SLOW_TEST)
     printed = clone.run(command.text, PYTEST_ADDOPTS=FEW_TESTS)
+    assert (clone.folder / "ran").exists() == ("slow" in command.text)
+    (clone.folder / "ran").unlink(missing_ok=True)
+    slow.unlink()
     assert bool(re.search(r"\d+ passed in", printed)) == ("lint" not in command.text)
     assert ("Success: no issues" in printed) == ("test" not in command.text)
 

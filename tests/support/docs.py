@@ -21,7 +21,7 @@ KINDS = {
     "cluster": r"dask (scheduler|worker)\b.*|splitproof .*--scheduler .*",
     "help": r"splitproof COMMAND --help",
     "example": r"splitproof .*",
-    "check": r"make lint|make test( ARGS=--slow)?|\.ci/run",
+    "check": r"make lint|make test(-slow| ARGS=--slow)?|\.ci/run",
     "pip": r"pip install (\.|'\.\[cluster\]')",
     "pictures": r"SPLITPROOF_PICTURES=docs/images pytest tests/browser\S*",
     "bench": r'make bench( ARGS="[\w ]+")?',
