@@ -1,12 +1,14 @@
 """From converted files to a dataset: its card, its tags and its vendors."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 import polars as pl
 
-from splitproof.core.census.clues import choose_label, observe, scan
+from splitproof.core.census.clues import benign_by_flag, choose_label, observe, scan
 from splitproof.core.census.conversion import Conversion
 from splitproof.core.census.store import Stored
 from splitproof.core.census.tagging import Tagged, Tagger, pieces, too_many_classes
@@ -18,13 +20,21 @@ from splitproof.core.datasets.card import ClassEntry, DatasetCard, SourceFile
 from splitproof.core.datasets.catalog import is_built_in
 from splitproof.core.datasets.devices import UNKNOWN, one_spelling, registry_vendors
 from splitproof.core.datasets.limits import MAX_CLASSES
-from splitproof.core.datasets.names import first_present
+from splitproof.core.datasets.names import first_present, squash
 from splitproof.core.datasets.options import NONE, ReadOptions
 from splitproof.core.datasets.reading_plan import ReadingPlan
 from splitproof.core.datasets.roles import Evidence, Verdict, by_name, describe
 from splitproof.core.datasets.sources import Listing
-from splitproof.core.datasets.taxonomy import Taxonomy
-from splitproof.core.datasets.times import Clock, is_day_first, numeric_dates, ticks_per_second
+from splitproof.core.datasets.taxonomy import BENIGN_NAMES, Taxonomy
+from splitproof.core.datasets.times import (
+    Clock,
+    is_day_first,
+    needs_afternoons,
+    numeric_dates,
+    ticks_per_second,
+)
+
+ATTEMPTED = "attempted"
 
 
 @dataclass(frozen=True)
@@ -63,14 +73,20 @@ def assemble(
     names = set().union(*(one.classes for one in tagged))
     if len(names) > MAX_CLASSES:
         raise too_many_classes(label)
-    classes = taxonomy.entries(names)
+    flag = benign_by_flag(parts, label, plan.files.columns, taxonomy) if label else None
+    classes = taxonomy.entries(names, flag[1] if flag else None)
     rows = sum(piece.values.rows for piece in every_piece)
     observed = observe([one.glimpse for one in tagged], unexplained, rows)
     evidence = Evidence(
         profile, decided, plan.files.partial, conversion.tallies, conversion.text, observed
     )
     sources = _sources(conversion)
-    notes = _notes(plan, sources, classes, options) if label else []
+    notes = _notes(plan, sources, classes, options, flag) if label else []
+    notes += _merged_label_notes(sum((one.taken_in for one in tagged), Counter()), taxonomy)
+    if clock.office_hours:
+        notes.append(
+            f"{time!r} has a 12-hour clock without AM or PM, so 1:00 to 7:59 is read as afternoon."
+        )
     if unread := sum(one.unread_times for one in tagged):
         notes.append(
             f"Cells of {time!r} that are not a date or a number, and give no time: {unread:,}."
@@ -135,10 +151,16 @@ def _clock(time: str, parts: list[Path], plan: ReadingPlan, options: ReadOptions
         typical = scan(parts).select(column.filter(column.is_finite()).median()).collect().item()
         return Clock(per_second=ticks_per_second(typical or 0))
     day_first = profile.day_first if options.day_first is None else options.day_first
+
+    def cells() -> Iterator[pl.Series]:
+        return (scan([part]).select(column).collect().to_series() for part in parts)
+
     if day_first is None:
-        cells = (scan([part]).select(column).collect().to_series() for part in parts)
-        day_first = is_day_first(set().union(*map(numeric_dates, cells)), time)
-    return Clock(day_first=day_first, office_hours=profile.office_hours)
+        day_first = is_day_first(set().union(*map(numeric_dates, cells())), time)
+    clock = Clock(day_first=day_first, office_hours=profile.office_hours)
+    if clock.office_hours and not needs_afternoons(cells(), clock):
+        return replace(clock, office_hours=False)
+    return clock
 
 
 def _sources(conversion: Conversion) -> tuple[SourceFile, ...]:
@@ -166,6 +188,7 @@ def _notes(
     sources: tuple[SourceFile, ...],
     classes: tuple[ClassEntry, ...],
     options: ReadOptions,
+    flag: tuple[str, set[str]] | None,
 ) -> list[str]:
     notes = []
     if plan.original and plan.original.layouts and not plan.layout:
@@ -178,10 +201,21 @@ def _notes(
     benign = [entry.name for entry in classes if entry.benign]
     if not benign:
         notes.append("No class is benign. If one is, name it with --benign.")
+    elif flag and not options.benign and (by_flag := _only_by_flag(benign, flag, plan)):
+        notes.append(
+            f"Going by the column {flag[0]!r}, these classes are benign: {listing(by_flag)}. "
+            "If that is wrong, use --benign."
+        )
     elif (
         benign[0] in ("0", "false") and not options.benign and benign[0] not in plan.profile.classes
     ):
         notes.append(f"The class {benign[0]!r} is taken as benign. If it is not, use --benign.")
+    attempts = [e.name for e in classes if ATTEMPTED in squash(e.name) and not e.benign]
+    if attempts and not options.families:
+        notes.append(
+            f"These classes count as attacks: {listing(attempts)}. The makers of the corrected "
+            "CICIDS datasets count attempts as benign, and so does `--profile cicflowmeter`."
+        )
     partial = first_present(plan.profile.device, list(plan.files.partial))
     if partial and not plan.device:
         notes.append(f"There is no device, since some files lack the column {partial!r}.")
@@ -194,6 +228,26 @@ def _notes(
     if copies := [source.path for source in sources if contents[source.sha256, source.rows] > 1]:
         notes.append(f"Some files are exact copies of one another: {listing(copies)}.")
     return notes
+
+
+def _only_by_flag(benign: list[str], flag: tuple[str, set[str]], plan: ReadingPlan) -> list[str]:
+    unnamed = (name for name in benign if squash(name) not in BENIGN_NAMES)
+    return [name for name in unnamed if name in flag[1] and name not in plan.profile.classes]
+
+
+def _merged_label_notes(taken_in: Counter[str], taxonomy: Taxonomy) -> Iterator[str]:
+    for name, group in groupby(
+        sorted(taken_in, key=lambda one: (taxonomy.resolve(one), one)), taxonomy.resolve
+    ):
+        labels = list(group)
+        is_advice = name == "benign" and all(ATTEMPTED in squash(label) for label in labels)
+        why = ", as the makers of the corrected CICIDS datasets advise" if is_advice else ""
+        rows = sum(taken_in[label] for label in labels)
+        yield (
+            f"These labels count as {name}{why}: {listing(labels)} ({rows:,} "
+            f"{'row' if rows == 1 else 'rows'}). To keep one as a class of its own, give it a "
+            "family under [read.families] in a --config file."
+        )
 
 
 def _portable(options: ReadOptions, plan: ReadingPlan) -> ReadOptions:

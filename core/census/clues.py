@@ -13,8 +13,12 @@ from splitproof.core.datasets import hints
 from splitproof.core.datasets.limits import MAX_CLASSES
 from splitproof.core.datasets.names import snake
 from splitproof.core.datasets.roles import Verdict
-from splitproof.core.datasets.taxonomy import class_name
+from splitproof.core.datasets.taxonomy import Taxonomy, class_name
 
+YES_OR_NO = {
+    **dict.fromkeys(["1", "true", "t", "yes", "y"], True),
+    **dict.fromkeys(["0", "false", "f", "no", "n"], False),
+}
 ROWS_TO_JUDGE = 20
 ROWS_TRIED_FIRST = 500
 EPOCH_SECONDS = (9.4e8, 2.2e9)
@@ -72,6 +76,24 @@ def choose_label(parts: Sequence[Path], free: Sequence[str], given: Sequence[str
     label = max([names[0], *whole], key=lambda name: len(set(values[name])))
     coarser = [name for name in names if determines(label, name)]
     return list(dict.fromkeys([label, *finer, *coarser]))
+
+
+def benign_by_flag(
+    parts: Sequence[Path], label: str, columns: Sequence[str], taxonomy: Taxonomy
+) -> tuple[str, set[str]] | None:
+    """A yes-or-no column such as `is_benign`, and the classes that it calls benign."""
+    beside = sorted(name for name in columns if name != label and hints.yes_means_benign(name))
+    for flag in [label, *beside] if label in columns else []:
+        if (is_positive := hints.yes_means_benign(flag)) is None:
+            continue
+        pairs = scan(parts).select(label=spelled(label), flag=spelled(flag)).drop_nulls().unique()
+        found = pairs.head(MAX_CLASSES).collect().rows()
+        # Under `anomaly`, -1 is scikit-learn's yes. Under `normal` it can only be a no.
+        answers = YES_OR_NO | ({"-1": False} if is_positive else {})
+        said = {(taxonomy.resolve(name), answers.get(class_name(cell))) for name, cell in found}
+        if said and len(said) == len(dict(said)) and None not in dict(said).values():
+            return flag, {name for name, answer in said if answer == is_positive}
+    return None
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ class Piece:
 class Tagged:
     tags: Stored
     classes: set[str]
+    taken_in: Counter[str]
+    """Rows per label that joined a class through an alias with `*`."""
     vendors: Counter[tuple[str, str]]
     glimpse: Glimpse
     unread_times: int
@@ -105,10 +107,15 @@ class Tagger:
             runs = [values.new_from_index(n, span[2]) for n, span in enumerate(piece.spans)]
             return pl.concat(runs, rechunk=True)
 
+        taken_in: Counter[str] = Counter()
         if self._label in names:
-            classes = self._classes(values)
+            classes = self._classes(values, taken_in)
         else:
-            classes = per_file([self._class_in_path(head) for head in heads])
+            labels = [self._label_in_path(head) for head in heads]
+            classes = per_file([self._taxonomy.resolve(label) for label in labels])
+            for label, (_, _, rows) in zip(labels, piece.spans, strict=True):
+                if label and self._taxonomy.by_pattern(label):
+                    taken_in[label] += rows
         if plan.device in names:
             spellings = values[str(plan.device)]
         else:
@@ -127,24 +134,26 @@ class Tagger:
         return Tagged(
             Stored.write(tags, self._folder, _write_tags),
             set(classes.unique()),
+            taken_in,
             self._vendors(values, spellings, devices),
             glimpse(part, unexplained, classes),
             values[time].count() - tags["time"].count() if time else 0,
         )
 
-    def _class_in_path(self, head: Head) -> str:
-        label = self._label and label_in_path(
+    def _label_in_path(self, head: Head) -> str | None:
+        return self._label and label_in_path(
             head.origin, self._label, self._plan.profile, self._taxonomy
         )
-        return self._taxonomy.resolve(label)
 
-    def _classes(self, values: pl.DataFrame) -> pl.Series:
+    def _classes(self, values: pl.DataFrame, taken_in: Counter[str]) -> pl.Series:
         names = [name for name in (self._label, self._plan.sublabel) if name]
         joined = pl.concat_str([spelled(name).fill_null("") for name in names], separator="\0\1")
         labels = values.select(joined).to_series()
         distinct = labels.unique()
         if len(distinct) > SPELLINGS_PER_CLASS * MAX_CLASSES:
             raise too_many_classes(self._label)
+        for label in filter(self._taxonomy.by_pattern, distinct):
+            taken_in[label.replace("\0\1", " ")] += int((labels == label).sum())
         resolved = [self._taxonomy.resolve(*label.split("\0\1", 1)) for label in distinct]
         return labels.replace_strict(distinct, pl.Series(resolved), return_dtype=pl.String)
 

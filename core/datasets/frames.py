@@ -13,6 +13,12 @@ from splitproof.core.datasets.cells import Shape, Tally, typed
 from splitproof.core.datasets.dialect import Dialect
 from splitproof.core.datasets.heads import Head, reading_parquet, scan_parquet
 from splitproof.core.datasets.lines import LineCount, row_blocks
+from splitproof.core.datasets.numbers import (
+    CLEAR_POINT,
+    PADDING,
+    UNCLEAR_POINT,
+    AmbiguousNumberError,
+)
 from splitproof.core.datasets.streams import BLOCK_BYTES
 
 Item = TypeVar("Item")
@@ -48,7 +54,8 @@ class FrameReader:
             head = files[0][0]
             if head.dialect:
                 frames = (
-                    self._parse(*block, head, head.dialect, name) for block in ahead(_blocks(files))
+                    self._parse(*block, head, head.dialect, name)
+                    for block in ahead(_blocks(files, self._shape))
                 )
             else:
                 frames = (frame for file in files for frame in _parquet_frames(*file, limit))
@@ -127,13 +134,16 @@ def in_parts(frames: Iterable[pl.DataFrame], limit: int) -> Iterator[pl.DataFram
         yield from release()
 
 
-def _blocks(files: list[tuple[Head, LineCount]]) -> Iterator[tuple[bytes, int]]:
+def _blocks(files: list[tuple[Head, LineCount]], shape: Shape) -> Iterator[tuple[bytes, int]]:
     """Small files are parsed together: a call to polars costs more than their rows do."""
     blocks: list[bytes] = []
     rows = size = 0
     for head, count in files:
         assert head.dialect
-        for block, more in row_blocks(head.source, head.dialect, head.encoding, count):
+        found = row_blocks(head.source, head.dialect, head.encoding, count)
+        if head.decimal == "unknown" and head.dialect.separator != ",":
+            found = _with_clear_points(found, head, head.dialect.separator, shape)
+        for block, more in found:
             blocks.append(block)
             rows, size = rows + more, size + len(block)
             if 2 * size >= BLOCK_BYTES:
@@ -141,6 +151,46 @@ def _blocks(files: list[tuple[Head, LineCount]]) -> Iterator[tuple[bytes, int]]:
                 blocks, rows, size = [], 0, 0
     if blocks:
         yield b"".join(blocks), rows
+
+
+def _with_clear_points(
+    blocks: Iterator[tuple[bytes, int]], head: Head, separator: str, shape: Shape
+) -> Iterator[tuple[bytes, int]]:
+    """The same blocks, or an error if every point in the file's numbers could mark thousands.
+
+    Spreadsheets that separate cells with something other than a comma often write 89877 as 89.877.
+    """
+    edge, doubt = rf"\x{ord(separator):02x}", None
+
+    def has_cell(text: pl.Series, pattern: str) -> bool:
+        return text.str.contains(rf'(?m)(^|{edge})[ "]*[+-]?({pattern})[ "]*({edge}|$)').any()
+
+    for block, rows in blocks:
+        yield block, rows
+        if b"." not in block:
+            continue
+        text = pl.Series([block]).cast(pl.String)
+        if not has_cell(text, f"{CLEAR_POINT}|{UNCLEAR_POINT}"):
+            continue
+        if has_cell(text, CLEAR_POINT):
+            yield from blocks
+            return
+        doubt = doubt or _first_unclear(block, head, separator, shape)
+    if doubt:
+        raise doubt
+
+
+def _first_unclear(block: bytes, head: Head, separator: str, shape: Shape) -> InputError | None:
+    schema = dict.fromkeys(head.columns, pl.String)
+    rows = pl.read_csv(
+        b"\n" + block, skip_lines=1, has_header=False, separator=separator, schema=schema
+    )
+    for column in rows.drop(shape.text, strict=False):
+        cells = column.str.strip_chars(PADDING)
+        if len(unclear := cells.filter(cells.str.contains(f"^[+-]?{UNCLEAR_POINT}$"))):
+            place = f"column {column.name!r} of {head.source.name}"
+            return AmbiguousNumberError.at(place, unclear[0])
+    return None
 
 
 def _manner(head: Head) -> object:

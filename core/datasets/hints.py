@@ -10,7 +10,8 @@ LABEL_NAMES = (
     *("attack_name", "attack_label", "attack", "ground_truth"),
 )
 VAGUE_LABEL_NAMES = (
-    *("target", "category", "type", "family", "subcategory", "sub_category", "cat", "outcome", "y"),
+    *("target", "normal", "category", "type", "family", "subcategory", "sub_category", "cat"),
+    *("outcome", "y"),
 )
 """These name a label only if no better name does, or if they agree with the label."""
 DEVICE_NAMES = (
@@ -24,6 +25,12 @@ TIME_NAMES = (
 )
 
 _LABEL_WORDS = {"label", "labels", "attack", "malicious", "benign", "anomaly", "malware"}
+_FLAG_NAME = re.compile(
+    r"(?P<lead>(is|was|has|flag|label|class|target|traffic|flow|binary)*)(?P<negated>no[nt]?)?"
+    r"((?P<benign>benign|normal|legit(imate)?|harmless|clean|safe)"
+    r"|attack(ed)?|malicious|malware|anomaly|anomalous|abnormal|intrusion)"
+    r"(flag|label|class|traffic|flow|binary|bool|indicator|ornot|yn)*"
+)
 _IDENTIFIER_WORDS = {
     *("id", "uid", "uuid", "guid", "mac", "oui", "ip", "port", "addr", "address", "index", "idx"),
     *("sport", "dport", "dsport", "saddr", "daddr", "srcip", "dstip", "smac", "dmac", "soui"),
@@ -59,7 +66,20 @@ _LOOKS = {
 
 
 def is_label_name(name: str) -> bool:
-    return snake(name) in LABEL_NAMES or not _LABEL_WORDS.isdisjoint(words(name))
+    flag = _FLAG_NAME.fullmatch(squash(name))
+    # Alone, a word such as `normal` or `clean` could name a measurement.
+    is_flag = flag is not None and bool(flag["lead"] or flag["negated"])
+    return is_flag or snake(name) in LABEL_NAMES or not _LABEL_WORDS.isdisjoint(words(name))
+
+
+def yes_means_benign(name: str) -> bool | None:
+    """What a yes says in a column of this name, or None if the name does not tell.
+
+    >>> [yes_means_benign(name) for name in ("is_normal", "not_benign", "malicious", "label")]
+    [True, False, False, None]
+    """
+    flag = _FLAG_NAME.fullmatch(squash(name))
+    return None if flag is None else bool(flag["benign"]) != bool(flag["negated"])
 
 
 def identifier_word(name: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, Self
 
 import polars as pl
 
@@ -20,11 +20,23 @@ _EXPONENT = r"([eE][+-]?[0-9]+)?"
 _POINT = rf"^[+-]?([0-9]*|[1-9][0-9]{{0,2}}([, ][0-9]{{3}})+)(\.[0-9]+)?{_EXPONENT}$"
 _COMMA = rf"^[+-]?([0-9]+|[1-9][0-9]{{0,2}}([. ][0-9]{{3}})+)(,[0-9]+)?{_EXPONENT}$"
 _EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+UNCLEAR_POINT = r"[1-9][0-9]{0,2}\.[0-9]{3}"
+CLEAR_POINT = r"(0?|[0-9]{4,})\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}|[0-9]+[eE][+-]?[0-9]+)"
+"""A number whose point cannot be a thousands mark."""
 _OCTET = "(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
 _ADDRESS = rf"^{_OCTET}(\.{_OCTET}){{3}}$"
 _HOPEFUL = r"(?i)^([\d\s.,+\-e∞\x{ff0b}-\x{ff0e}]+|0x[\da-f]+|true|false|[+-]?inf(inity)?)$"
 _SPELLED = {"true": "1", "false": "0", "∞": "inf", "-∞": "-inf"}
 _NUMBER = re.compile(r"[+-]?([.,]?\d[\d.,\s]*(e[+-]?\d+)?|inf(inity)?|nan|0x[\da-f]+)", re.I)
+
+
+class AmbiguousNumberError(InputError):
+    @classmethod
+    def at(cls, place: str, cell: str) -> Self:
+        return cls(
+            f"In {place}, {cell!r} could have a decimal mark or a thousands mark: "
+            "say which is the decimal mark with `--decimal .` or `--decimal ,`."
+        )
 
 
 def looks_numeric(cell: str) -> bool:
@@ -81,10 +93,7 @@ def _unusual(cells: pl.Series, decimal: Decimal, place: str) -> pl.Series:
     if decimal == "unknown":
         unclear = unclear.filter(unclear.str.contains(",", literal=True))
     if decimal in ("unknown", "mixed") and len(unclear):
-        raise InputError(
-            f"In {place}, {unclear.min()!r} could have a decimal mark or a thousands mark: "
-            "say which is the decimal mark with `--decimal .` or `--decimal ,`."
-        )
+        raise AmbiguousNumberError.at(place, str(unclear.min()))
     cell = pl.first()
     is_comma = cell.str.contains(_COMMA) & ~cell.str.contains(_ADDRESS) & (decimal != ".")
     if decimal != ",":

@@ -1,9 +1,9 @@
 """What a profile's TOML file can say about a dataset."""
 
 import re
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from splitproof.core.common.record import Record
 
@@ -24,6 +24,7 @@ class KnownClass(Record):
     policy: str | None = None
     benign: bool = False
     aliases: tuple[str, ...] = ()
+    """Other labels of this class. `*` stands for any text."""
 
 
 class Layout(Record):
@@ -77,8 +78,11 @@ class Profile(Record):
 
     time: tuple[str, ...] = ()
     day_first: bool | None = None
-    office_hours: bool = False
-    """Times before 8:00 that lack AM or PM are in the afternoon."""
+    office_hours: (
+        bool | tuple[Annotated[str, Field(pattern=r"^[12]\d{3}-(0[1-9]|1[0-2])$")], ...]
+    ) = False
+    """On a 12-hour clock without AM or PM, times before 8:00 are in the afternoon: always, or in
+    the months listed."""
 
     label_copies: tuple[str, ...] = ()
     identifiers: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from fnmatch import fnmatch
 
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.datasets.card import ClassEntry
@@ -40,10 +41,25 @@ class Taxonomy:
         is_locked = bool(profile.classes) and profile.other_labels == "quarantine"
         loose = {_loose(spelling): name for spelling, name in spellings.items() if is_locked}
         self._spellings, self._is_locked = loose | spellings, is_locked
+        self._patterns = {
+            "*".join(map(squash, alias.split("*"))): name
+            for name, known in profile.classes.items()
+            for alias in known.aliases
+            if "*" in alias and squash(alias)
+        }
 
     def known(self, label: str) -> str | None:
         name = class_name(label)
         return self._spellings.get(name) or self._spellings.get(_loose(name))
+
+    def by_pattern(self, label: str) -> str | None:
+        """The class that takes this label in through an alias with `*`.
+
+        A label that the profile lists, or that the user gave a family, is never taken in.
+        """
+        if not self._patterns or self.known(label) or class_name(label) in self._families:
+            return None
+        return next((to for one, to in self._patterns.items() if fnmatch(squash(label), one)), None)
 
     def resolve(self, label: str | None, sublabel: str | None = None) -> str:
         label = label or self._profile.blank_label
@@ -51,13 +67,16 @@ class Taxonomy:
             return UNLABELLED
         if sublabel and squash(sublabel) != squash(label):
             label = f"{label} {sublabel}"
-        return self.known(label) or class_name(label)
+        return self.known(label) or self.by_pattern(label) or class_name(label)
 
-    def entries(self, classes: Iterable[str]) -> tuple[ClassEntry, ...]:
+    def entries(
+        self, classes: Iterable[str], flagged: set[str] | None = None
+    ) -> tuple[ClassEntry, ...]:
+        """`flagged` are the classes that a column such as `is_benign` calls benign."""
         names = sorted(classes)
         for label in self._options.families:
             self._present(label, names, "to give a family")
-        benign = self._benign(names)
+        benign = self._benign(names, flagged)
         families = {self.resolve(label): tidy(to) for label, to in self._families.items()}
         entries = []
         for name in names:
@@ -83,7 +102,7 @@ class Taxonomy:
             raise InputError(f"There is no class named {label!r} {purpose}: {choices(name, names)}")
         return name
 
-    def _benign(self, names: list[str]) -> set[str]:
+    def _benign(self, names: list[str], flagged: set[str] | None) -> set[str]:
         if self._options.benign:
             return {self._present(self._options.benign, names, "to count as benign")}
         known = self._profile.classes
@@ -91,9 +110,11 @@ class Taxonomy:
             return listed
         if self._is_locked:
             return set()
-        if set(names) - {UNLABELLED} in ({"0", "1"}, {"false", "true"}):
-            return {"0", "false"}
-        return {name for name in names if squash(name) in BENIGN_NAMES}
+        named = {name for name in names if squash(name) in BENIGN_NAMES}
+        if flagged is not None:
+            return named | flagged
+        is_binary = set(names) - {UNLABELLED} in ({"0", "1"}, {"false", "true"})
+        return {"0", "false"} if is_binary else named
 
 
 def _loose(name: str) -> str:

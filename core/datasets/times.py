@@ -1,7 +1,8 @@
 """A column of times as seconds since 1970."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 
 import polars as pl
 
@@ -12,8 +13,9 @@ _NUMERIC_DATE = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})\b"
 _SHORT_YEAR = r"^(\d{1,2}[ -][A-Za-z]+[ -]|[A-Za-z]+ \d{1,2}, )(\d\d(?: |$))"
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y")
 _CLOCKS = (" %H:%M:%S%.f", " %I:%M:%S%.f %p", " %H:%M", " %I:%M %p", " %H:%M:%S%.f%#z", "")
-_FORMATS = [date + clock for date in _DATES for clock in _CLOCKS]
+_FORMATS = [day + clock for day in _DATES for clock in _CLOCKS]
 _FORMATS_TRIED = 8
+_AM_OR_PM = "(?i)[ap]m$"
 START_OF_WORK = 8
 
 
@@ -21,7 +23,8 @@ START_OF_WORK = 8
 class Clock:
     per_second: float = 1.0
     day_first: bool = True
-    office_hours: bool = False
+    office_hours: bool | tuple[str, ...] = False
+    """Whether, or in which months, bare times before `START_OF_WORK` are in the afternoon."""
 
 
 def numeric_dates(cells: pl.Series) -> set[str]:
@@ -58,10 +61,28 @@ def to_seconds(cells: pl.Series, clock: Clock) -> pl.Series:
         text = text.zip_with(~is_numeric_date, text.str.replace(r"^(\d\d)-", "20$1-"))
     seconds = _parse(text)
     if clock.office_hours:
-        is_bare = is_numeric_date & ~text.str.contains("(?i)[ap]m$")
+        is_bare = is_numeric_date & ~text.str.contains(_AM_OR_PM) & _in_office(seconds, clock)
         is_afternoon = is_bare & (seconds % 86_400).is_between(3600, START_OF_WORK * 3600, "left")
         seconds += is_afternoon.fill_null(False).cast(pl.Float64) * 12 * 3600
     return seconds
+
+
+def needs_afternoons(parts: Iterable[pl.Series], clock: Clock) -> bool:
+    """Whether the times have early hours to move, and no hour that a 12-hour clock lacks."""
+    starts = pl.concat(
+        cells.filter(~cells.str.contains(_AM_OR_PM)).str.slice(0, 15).unique() for cells in parts
+    )
+    stamps = starts.str.extract(_NUMERIC_DATE + r" +\d\d?:", 0).drop_nulls().unique() + "00"
+    seconds = to_seconds(stamps, replace(clock, office_hours=False)).drop_nulls()
+    hours = seconds.filter(_in_office(seconds, clock)) % 86_400 // 3600
+    return hours.is_between(1, 12).all() and (hours < START_OF_WORK).any()
+
+
+def _in_office(seconds: pl.Series, clock: Clock) -> pl.Series:
+    if isinstance(clock.office_hours, bool):
+        return seconds.is_not_null()
+    months = (seconds // 86_400).cast(pl.Int32).cast(pl.Date).dt.month_start()
+    return months.is_in([date.fromisoformat(f"{month}-01") for month in clock.office_hours])
 
 
 def _parse(text: pl.Series) -> pl.Series:
