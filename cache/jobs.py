@@ -83,7 +83,10 @@ def running() -> list[Job]:
 
 
 def cancel(job: Job) -> None:
-    (workspace("jobs", job.id) / CANCEL).touch()
+    """Leaves alone a job that has ended, and a later job of the same command, which has its id."""
+    now = find(job.id)
+    if now and now.request == job.request and now.state == "running":
+        (workspace("jobs", job.id) / CANCEL).touch()
 
 
 def _launch(folder: Path) -> None:

@@ -4,10 +4,13 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
+
+from filelock import FileLock
 
 from splitproof.cache import jobs
 from splitproof.core.common.errors import InputError
@@ -17,6 +20,8 @@ from splitproof.core.datasets.roots import ROOTS_VARIABLE
 from splitproof.core.evidence.records import SUMMARY
 from splitproof.core.evidence.run import Run, load_run
 from splitproof.core.handover.aliases import alias_text
+
+DAYS_IN_TRASH = 30
 
 
 @dataclass(frozen=True)
@@ -69,13 +74,49 @@ def free_folder(title: str, command: jobs.Command) -> Path:
     return next(folder for folder in folders if not folder.exists())
 
 
-def delete(entry: Listed) -> None:
+@dataclass(frozen=True)
+class Deleted:
+    path: Path
+    """In the trash, in a folder of its own, under the run's name."""
+    when: float
+
+
+def delete(entry: Listed) -> Deleted:
+    """Moves this very run to the trash, and erases what has lain there for `DAYS_IN_TRASH`."""
     if not entry.is_in_workspace:
         raise InputError("Only runs in the workspace can be deleted here.")
     for job in jobs.running():
         if any(str(entry.path) in command for command in job.request.commands):
             raise InputError(f"{job.request.title} is using this run: cancel it, or wait.")
-    # Moved away first, so that half a run is never listed.
-    bin_folder = Path(tempfile.mkdtemp(prefix=".deleted-", dir=entry.path.parent))
-    entry.path.rename(bin_folder / "run")
-    shutil.rmtree(bin_folder)
+    with _trash_lock():
+        if listed().get(entry.name) != entry:
+            raise InputError(f"{entry.name} was deleted or replaced meanwhile: look again.")
+        for old in deleted():
+            if time.time() - old.when > DAYS_IN_TRASH * 86_400:
+                shutil.rmtree(old.path.parent, ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(prefix="run-", dir=workspace("trash")))
+        return Deleted(entry.path.move_into(folder), folder.stat().st_mtime)
+
+
+def deleted() -> list[Deleted]:
+    """The runs in the trash, the last deleted first."""
+    paths = (mark.parents[1] for mark in workspace("trash").glob(f"run-*/*/{SUMMARY}"))
+    found = (Deleted(path, path.parent.stat().st_mtime) for path in paths)
+    return sorted(found, key=lambda entry: -entry.when)
+
+
+def restore(entry: Deleted) -> str:
+    """Puts a deleted run back, and returns its name. It never replaces a newer namesake."""
+    name = entry.path.name
+    names = chain([name], (f"{name}-restored-{number}" for number in count(1)))
+    with _trash_lock():
+        if not entry.path.exists():
+            raise InputError(f"{name} is no longer in the trash.")
+        name = next(name for name in names if not (workspace("runs") / name).exists())
+        entry.path.move(workspace("runs") / name)
+        shutil.rmtree(entry.path.parent, ignore_errors=True)
+    return name
+
+
+def _trash_lock() -> FileLock:
+    return FileLock(workspace("trash") / "trash.lock")

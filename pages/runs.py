@@ -1,6 +1,6 @@
 from splitproof.pages.parts import run_compare, run_history, show
 from splitproof.pages.parts.handover import handover_panel
-from splitproof.pages.parts.runs import require_run
+from splitproof.pages.parts.runs import current_entry, require_run
 
 TABS = {
     "Hand over": handover_panel,
@@ -10,4 +10,6 @@ TABS = {
 }
 
 show.heading("Runs", "What can I hand over?")
+if current_entry() is None:
+    run_history.deleted_runs()
 show.tabs(TABS, require_run())

@@ -16,6 +16,10 @@ Out = Annotated[Path, typer.Option(metavar="RUN", help="The new folder for the r
 ConfigFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Settings in TOML, such as a run's config.toml.")
 ]
+Expect = Annotated[
+    str | None,
+    typer.Option(metavar="FINGERPRINT", help="Refuse any data but what the dashboard previewed."),
+]
 Holdouts = Annotated[
     list[str] | None, repeatable("CLASS", "A zero-day class or family, or `none`.")
 ]

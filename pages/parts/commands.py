@@ -21,10 +21,12 @@ def option(name: str, value: object) -> Words:
     return [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
 
 
-def reading_words(options: ReadOptions, config: Config | None = None) -> Words:
+def reading_words(
+    options: ReadOptions, config: Config | None = None, *, is_check: bool = False
+) -> Words:
     """Reading options, and those of `config` that have no option of their own."""
     read = options.model_dump(mode="json", exclude_defaults=True)
-    rare = {"min_train_share", "unknown_devices"}
+    rare = {"min_train_share", "unknown_devices"} | ({"seed"} if is_check else set())
     rest = config.model_dump(include=rare, exclude_defaults=True) if config else {}
     if not rest and read.keys() <= AS_OPTIONS:
         pairs = [("drop", name) for name in read.pop("drop", ())] + list(read.items())

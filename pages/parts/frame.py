@@ -25,10 +25,8 @@ ICON, LOGO = SVG.format(30, SHIELD), SVG.format(168, SHIELD + NAME)
 
 def frame() -> None:
     st.logo(LOGO, size=28)
-    st.html(
-        streamlit_internals.STYLE
-        % tuple(st.get_option(f"theme.{n}.backgroundColor") for n in ("light", "dark"))
-    )
+    backgrounds = tuple(st.get_option(f"theme.{n}.backgroundColor") for n in ("light", "dark"))
+    st.html(streamlit_internals.STYLE % backgrounds)
     with st.sidebar:
         runs.picker()
         job_panel.list_running()

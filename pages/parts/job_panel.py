@@ -89,7 +89,8 @@ def _watch(name: str) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
         text = f"**{plain(job.request.title)}** · {plain(job.stage)}{_time_left(job)}"
         st.progress(job.fraction, text)
-        st.button("Cancel", key=f"cancel:{name}", on_click=jobs.cancel, args=(job,))
+        key = f"cancel:{name}:{job.request.started}"
+        st.button("Cancel", key=key, on_click=jobs.cancel, args=(job,))
 
 
 def _time_left(job: Job) -> str:

@@ -14,7 +14,7 @@ from splitproof.core.evidence.run import Run
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.job_panel import job_button
-from splitproof.pages.parts.runs import current_entry, sealed_at
+from splitproof.pages.parts.runs import current_entry, restore_button, sealed_at
 from splitproof.pages.parts.text import plain, words
 
 MOST_RUNS = 50
@@ -31,11 +31,34 @@ def history(run: Run) -> None:
     show.table(map(_row, entries), key=key, on_select=open_selected, selection_mode="single-row")
     entry = current_entry()
     if entry and entry.is_in_workspace and not is_visitor():
-        with st.popover("Delete this run", icon=":material/delete:"):
-            st.markdown(f"Delete **{plain(entry.name)}** with its models and probes?")
-            is_asked = st.button("Delete for good", type="primary")
-        if is_asked:  # Not in a callback, whose refusal would replace the whole page.
-            _delete(entry)
+        _delete_button(entry)
+    deleted_runs()
+
+
+def _delete_button(entry: Listed) -> None:
+    # The keys name this very run, so a late or second click cannot land on the next one shown.
+    key = f"delete:{entry.name}:{entry.written}"
+    with st.popover("Delete this run", icon=":material/delete:", key=key):
+        st.markdown(f"Delete **{plain(entry.name)}** with its models and probes?")
+        st.caption(f"You can restore it for {runs.DAYS_IN_TRASH} days.")
+        is_asked = st.button("Move to the trash", f"confirm-{key}", type="primary")
+    if is_asked:  # Not in a callback, whose refusal would replace the whole page.
+        require_owner()
+        runs.delete(entry)
+        url.replace({"run": entry.name})  # The view stays on it, to offer the way back.
+        st.rerun()
+
+
+def deleted_runs() -> None:
+    if is_visitor() or not (entries := runs.deleted()):
+        return
+    with st.expander(f"Trash ({len(entries)})", icon=":material/delete:"):
+        st.caption(f"Deleted runs are kept for {runs.DAYS_IN_TRASH} days.")
+        for entry in entries:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                when = f"{datetime.fromtimestamp(entry.when):%d %b %H:%M}"
+                st.markdown(f"**{plain(entry.path.name)}**&ensp;:gray[deleted on {when}]")
+                restore_button("Restore", entry)
 
 
 def verification(run: Run) -> None:
@@ -89,10 +112,3 @@ def _row(entry: Listed) -> dict[str, Any]:
         }
     except InputError as error:
         return row | {"Dataset": "", "Split": "", "Holdouts": "", "Verdict": str(error)}
-
-
-def _delete(entry: Listed) -> None:
-    require_owner()
-    runs.delete(entry)
-    url.replace({})
-    st.rerun()

@@ -6,10 +6,10 @@ from typing import NoReturn
 import streamlit as st
 
 from splitproof.cache import runs
-from splitproof.cache.runs import Listed
+from splitproof.cache.runs import Deleted, Listed
 from splitproof.core.evidence.run import Run
 from splitproof.pages.parts import show, url, verdict
-from splitproof.pages.parts.access import is_visitor
+from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.text import option_labels, plain, shown
 
 
@@ -30,6 +30,14 @@ def require_run() -> Run:
 
 
 def without_run() -> NoReturn:
+    trash = [] if is_visitor() else runs.deleted()
+    if gone := next((entry for entry in trash if entry.path.name == url.get("run")), None):
+        with st.container(border=True, horizontal_alignment="center"):
+            st.subheader("This run is in the trash", anchor=False, text_alignment="center")
+            advice = f"**{plain(gone.path.name)}** was deleted. The sidebar lists the other runs."
+            st.caption(advice, text_alignment="center")
+            restore_button("Undo", gone)
+        st.stop()
     if url.get("run"):
         advice = "It was deleted or moved. The sidebar lists those that are left."
         show.empty("That run is not here", advice, "datasets", "Open a dataset")
@@ -39,6 +47,13 @@ def without_run() -> NoReturn:
         advice = "Preview a split of this dataset, then seal it."
         show.empty("No sealed run yet", advice, "split", "Go to Split")
     show.empty("No run yet", "Try the demo, or open your own data.", "overview", "Get started")
+
+
+def restore_button(text: str, entry: Deleted) -> None:
+    if st.button(text, f"{text}:{entry.path.parent.name}", icon=":material/undo:"):
+        require_owner()
+        url.replace({"run": runs.restore(entry)})
+        st.rerun()
 
 
 def label(entry: Listed) -> str:

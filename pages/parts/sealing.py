@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from splitproof.cache import runs
+from splitproof.cache import previews, runs
 from splitproof.cache.jobs import Command
-from splitproof.core.census.origins import origin_of
+from splitproof.core.census.origins import data_fingerprint, origin_of
 from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.gates.measurements import Measurements
 from splitproof.pages.parts import show, verdict
@@ -14,6 +14,11 @@ from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.commands import Words, audit_words, reading_words, rule_words
 from splitproof.pages.parts.job_panel import start_and_follow
 from splitproof.pages.parts.whatif import View, discard
+
+SOURCE_CHANGED = (
+    "This preview cannot be sealed, as its files have changed or moved since they were read. Open "
+    "them again on the Datasets page."
+)
 
 
 def sealing(name: str, command: Command) -> Command:
@@ -38,8 +43,13 @@ def verdict_bar(view: View) -> None:
         if not view.is_preview:
             return
         command = None if is_visitor() else _command(view)
-        if command and st.button("Seal this run", type="primary", icon=":material/lock:"):
-            seal("Sealing the run", view.card.name, command)
+        # The key names the data, so a click cannot carry over to a run that has replaced it.
+        key, icon = f"seal:{view.data_key}", ":material/lock:"
+        if not is_visitor() and st.button("Seal this run", key, type="primary", icon=icon):
+            if command is None:
+                st.toast(SOURCE_CHANGED, icon=":material/error:", duration="infinite")
+            else:
+                seal("Sealing the run", view.card.name, command)
         if view.run and st.button("Discard", icon=":material/undo:"):
             discard()
             st.rerun()
@@ -51,7 +61,7 @@ def verdict_bar(view: View) -> None:
                 st.caption("The command that seals it:")
                 show.command_lines(sealing(view.card.name, command))
             elif not is_visitor():
-                st.caption("To seal this, open its files on the Datasets page first.")
+                st.caption(SOURCE_CHANGED)
 
 
 def _accuracy(measured: Measurements) -> str:
@@ -67,25 +77,31 @@ def _accuracy(measured: Measurements) -> str:
 
 
 def _command(view: View) -> Words | None:
+    """Seals the previewed rows and no others. A run is sealed again from its own copy of them."""
     config = view.config
-    if view.run and not view.is_given:
-        return ["audit", view.run.path, *audit_words(config), *reading_words(ReadOptions(), config)]
-    if (origin := origin_of(view.data_key)) is None:
+    rules = rule_words(config) if view.is_given else audit_words(config)
+    if view.run:
+        rest = reading_words(ReadOptions(), config, is_check=view.is_given)
+        return [view.run.kind, view.run.path, *rules, *rest, *_expect(view)]
+    origin = origin_of(view.data_key)
+    if origin is None or "data" not in origin.sources:
         return None
-    reading = reading_words(origin.options, config)
-    if not view.is_given:
-        return ["audit", *origin.paths, *audit_words(config), *reading]
-    given = [(f"--{name}", path) for name, paths in origin.sources.items() for path in paths]
-    return ["check", *(word for pair in given for word in pair), *rule_words(config), *reading]
+    return ["audit", *origin.paths, *rules, *reading_words(origin.options, config), *_expect(view)]
+
+
+def _expect(view: View) -> Words:
+    table = view.run.table if view.run else previews.census(view.data_key).table
+    return ["--expect", data_fingerprint(table)]
 
 
 def govern_button(view: View) -> None:
     """From someone else's split to the governed split of the same rows."""
     if is_visitor() or view.run is None:
         return
-    command: Words = ["audit", view.run.path]
+    command: Words = ["audit", view.run.path, *_expect(view)]
     for name in view.run.holdouts:
         command += [f"--holdout={name}"]
-    if st.button("Build the governed split", type="primary", icon=":material/call_split:"):
+    key = f"govern:{view.data_key}"
+    if st.button("Build the governed split", key, type="primary", icon=":material/call_split:"):
         seal("Building the governed split", f"{view.card.name} governed", command)
     show.command(sealing(f"{view.card.name} governed", command))

@@ -105,5 +105,5 @@ def test_the_owner_sees_addresses_and_can_verify_and_delete(shared, page):
     assert "Its files have changed since" in text_of(page) and "Intact" not in text_of(page)
     open_tab(page, "History")
     press(page, "Delete this run")
-    press(page, "Delete for good")
+    press(page, "Move to the trash")
     assert [path.name for path in (shared.home / "runs").iterdir()] == ["run"]

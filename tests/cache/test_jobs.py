@@ -1,3 +1,4 @@
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -57,6 +58,17 @@ def test_bad_input_fails_with_its_message_and_stops_the_rest(tmp_path):
     assert job.state == "failed"
     assert job.message.startswith("--rows must be from")
     assert not (tmp_path / "b").exists()
+
+
+def test_a_late_cancel_reaches_neither_a_finished_job_nor_its_successor(tmp_path):
+    first = jobs.start("Short", "short", demo(tmp_path / "a"))
+    ended("short")
+    jobs.cancel(first)
+    assert jobs.find(first.id).state == "done"
+    shutil.rmtree(tmp_path / "a")
+    assert jobs.start("Short", "short", demo(tmp_path / "a")).id == first.id
+    jobs.cancel(first)
+    assert ended("short").state == "done"
 
 
 def test_a_job_started_from_many_tabs_runs_once_and_can_be_cancelled(tmp_path):

@@ -1,12 +1,13 @@
 import os
 import shutil
+import time
 from io import BytesIO
 
 import pytest
 from engine import ROLES, traffic
 
 from splitproof.cache import datasets, runs
-from splitproof.core import InputError, audit
+from splitproof.core import InputError, audit, verify
 from splitproof.core.datasets.roots import ROOTS_VARIABLE
 from splitproof.core.evidence.records import SUMMARY
 
@@ -53,6 +54,30 @@ def test_only_the_workspaces_runs_can_be_deleted(work, sealed):
     (theirs,) = runs.listed().values()
     with pytest.raises(InputError, match="Only runs in the workspace"):
         runs.delete(theirs)
+
+
+def test_a_deletion_is_undone_without_replacing_a_newer_namesake(work, sealed):
+    shutil.copytree(sealed, own := work.parent / "home/runs/own")
+    gone = runs.delete(first := runs.listed()["own"])
+    assert (runs.listed(), runs.deleted()) == ({}, [gone])
+    shutil.copytree(sealed, own)
+    with pytest.raises(InputError, match="deleted or replaced meanwhile"):
+        runs.delete(first)
+    assert runs.restore(gone) == "own-restored-1"
+    assert (set(runs.listed()), runs.deleted()) == ({"own", "own-restored-1"}, [])
+    assert verify(own.with_name("own-restored-1")).intact
+    with pytest.raises(InputError, match="no longer in the trash"):
+        runs.restore(gone)
+
+
+def test_the_trash_keeps_a_run_for_30_days_from_its_deletion(work, sealed):
+    for name in "abc":
+        os.utime(shutil.copytree(sealed, work.parent / "home/runs" / name), (0, 0))
+    for name, days in ("a", 29), ("b", 31):
+        then = time.time() - days * 86_400
+        os.utime(runs.delete(runs.listed()[name]).path.parent, (then, then))
+    runs.delete(runs.listed()["c"])
+    assert [entry.path.name for entry in runs.deleted()] == ["c", "a"]
 
 
 def test_a_command_keeps_its_folder_until_that_is_sealed(work):

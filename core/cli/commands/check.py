@@ -1,16 +1,28 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
+
+import typer
 
 from splitproof.core.cli import settings
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
 from splitproof.core.cli.reading import Reading, reads_data
 from splitproof.core.cli.verdicts import finish_with_verdict
+from splitproof.core.common.errors import InputError
 
 
 @reads_data
 def command(
-    train: Annotated[list[Path], settings.repeatable("PATH", "Their training file or folder.")],
-    test: Annotated[list[Path], settings.repeatable("PATH", "Their test file or folder.")],
+    run: Annotated[
+        Path | None,
+        typer.Argument(metavar="[RUN]", help="In place of files, a checked split to judge again."),
+    ] = None,
+    *,
+    train: Annotated[
+        list[Path] | None, settings.repeatable("PATH", "Their training file or folder.")
+    ] = None,
+    test: Annotated[
+        list[Path] | None, settings.repeatable("PATH", "Their test file or folder.")
+    ] = None,
     out: settings.Out,
     validation: Annotated[
         list[Path] | None, settings.repeatable("PATH", "Their validation file or folder.")
@@ -19,30 +31,42 @@ def command(
     threshold: settings.Thresholds = None,
     waive: settings.Waivers = None,
     config: settings.ConfigFile = None,
+    expect: settings.Expect = None,
     scheduler: Scheduler = None,
     as_json: JsonFlag = False,
     events: EventsFile = None,
-    *,
     reading: Reading,
 ) -> None:
     """Judge a split that someone else made, as it is."""
     with reporting(as_json, events) as output:
-        from splitproof.core.evidence.check import check
+        from splitproof.core.evidence.check import check, check_again
+        from splitproof.core.planning.config import configure
 
-        run = check(
-            _one_or_many(train),
-            _one_or_many(test),
-            out,
-            validation=_one_or_many(validation) if validation else None,
+        rules = configure(
+            config,
             holdout=holdout or None,
             thresholds=settings.pairs("--threshold", threshold),
             waivers=settings.pairs("--waive", waive),
-            config=config,
-            scheduler=scheduler,
-            progress=output.progress,
             **reading,
         )
-        finish_with_verdict(output, run)
+        how: dict[str, Any] = {"expect": expect, "scheduler": scheduler}
+        if run and (train or test or validation or reading):
+            raise InputError("A run holds its own rows: give it no files and no reading options.")
+        if run:
+            sealed = check_again(run, out, rules, progress=output.progress, **how)
+        elif train and test:
+            sealed = check(
+                _one_or_many(train),
+                _one_or_many(test),
+                out,
+                validation=_one_or_many(validation) if validation else None,
+                config=rules,
+                progress=output.progress,
+                **how,
+            )
+        else:
+            raise InputError(f"Missing option '--{'test' if train else 'train'}'.")
+        finish_with_verdict(output, sealed)
 
 
 def _one_or_many(paths: list[Path]) -> Path | list[Path]:
