@@ -421,7 +421,7 @@ def _keep_apart(
     shared: np.ndarray,
 ) -> tuple[np.ndarray, list[str]]:
     """Also excludes tested sessions and the gap, in each fold where a class can spare the rows."""
-    notes = []
+    notes, before = [], classes.training(fold, excluded, count)
     for bits, loss in (shared, "a tested session's other rows stay"), (gap, "the gap stays"):
         bits = bits & ~_BIT[fold] & ~excluded
         is_short = classes.training(fold, excluded | bits, count) < classes.needed[:, None]
@@ -430,6 +430,11 @@ def _keep_apart(
         notes += classes.note(
             classes.count(waived > 0) > 0, f"For want of rows, {loss} in training for"
         )
+    lost = before - classes.training(fold, excluded, count)
+    notes += classes.note(
+        (4 * lost > before).any(axis=1),
+        "Tested sessions and the gap cost a fold over a quarter of its training rows of",
+    )
     return excluded, notes
 
 

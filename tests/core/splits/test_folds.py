@@ -103,7 +103,8 @@ def test_every_level_keeps_its_promise_on_lopsided_data(seed):
             if level == "future":
                 for name, first in test.group_by("class").agg(pl.col("time").min()).rows():
                     assert train.filter(pl.col("class") == name)["time"].max() < first
-            if level in ("blocks", "future") and not noted(folds, "session"):
+            is_waived = noted(folds, "One session") or noted(folds, "session's other rows")
+            if level in ("blocks", "future") and not is_waived:
                 assert shared(train, test, "session") <= {-1}
 
 
@@ -197,6 +198,14 @@ def test_sessions_stay_whole_and_leave_no_block_empty():
         folds = make_folds("blocks", tags, seed=seed)
         assert (folds.unit[:100] == session[:100]).all()
         assert all(shared(*pair, "session") <= {-1} for pair in sides(folds, tags))
+
+
+def test_a_session_of_two_classes_leaves_training_and_its_cost_is_named():
+    time = np.arange(200.0)
+    tags = table(("a", None, 100), ("b", None, 100), time=time, session=[1] * 40 + [-1] * 159 + [1])
+    folds = make_folds("future", tags)
+    assert list(np.flatnonzero(folds.train(0)[:100])) == list(range(40, 79))
+    assert noted(folds, "over a quarter").endswith("of: a.")
 
 
 @pytest.mark.parametrize("level", ["blocks", "strictest", "future"])
