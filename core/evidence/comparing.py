@@ -10,30 +10,38 @@ from splitproof.core.common.record import Record
 
 # Wording may change between releases, and decides nothing.
 WORDING = {"reason", "advice", "culprits"}
-# A chance level is a random draw, which another scipy may make differently. It cannot earn a pass.
-DRAWN = {"chance"}
+# The first format stored these although they have defaults. Any other field that a stored record
+# lacks was added by a later release.
+ALWAYS_STORED = {
+    "all_rows", "before_repair", "benign", "blocked_by", "bounds", "by_construction", "chance",
+    "dfdi", "fdss", "is_split_sampled", "is_sure", "junk_cells", "kind", "margin", "missing",
+    "policy", "resolved", "sample_rows", "too_close", "waiver",
+}  # fmt: skip
 
 
 def differences(stored: Any, fresh: Any, where: str = "") -> Iterator[str]:
-    if isinstance(stored, Record):
-        stored, fresh = stored.model_dump(), fresh.model_dump()
+    if isinstance(stored, Record) and isinstance(fresh, Record):
+        names = stored.model_fields_set | ALWAYS_STORED
+        stored, fresh = ({k: v for k, v in one if k in names} for one in (stored, fresh))
     if isinstance(stored, dict) and isinstance(fresh, dict):
         for key in dict.fromkeys([*fresh, *stored]):
-            if key in DRAWN and None not in (stored.get(key), fresh.get(key)):
-                if not math.isclose(stored[key], fresh[key], rel_tol=0.5, abs_tol=0.02):
-                    yield f"{where}.{key} is {stored[key]!r}, not {fresh[key]!r}"
-            elif key not in WORDING:
+            if key not in WORDING:
                 yield from differences(stored.get(key), fresh.get(key), f"{where}.{key}")
     elif isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):
         if len(stored) != len(fresh):
             yield f"{where} has {len(stored)} entries, not {len(fresh)}"
         for position, (first, second) in enumerate(zip(stored, fresh, strict=False)):
-            name = next(iter(second.values())) if isinstance(second, dict) and second else position
-            yield from differences(
-                first, second, f"{where}[{name if isinstance(name, str) else position}]"
-            )
+            name = getattr(second, "name", position)
+            if isinstance(second, dict) and isinstance(key := next(iter(second.values()), 0), str):
+                name = key
+            yield from differences(first, second, f"{where}[{name}]")
     elif not _is_same(stored, fresh):
         yield f"{where} is {stored!r}, not {fresh!r}"
+
+
+def stored_keys_only(stored: dict[str, Any], fresh: dict[str, Any]) -> dict[str, Any]:
+    """A later release may add a column to a table, or a key to a card."""
+    return {key: value for key, value in fresh.items() if key in stored}
 
 
 def csv_lines(text: str) -> list[dict[str, str]]:

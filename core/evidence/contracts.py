@@ -11,13 +11,14 @@ import pyarrow as pa
 from splitproof.core.common.record import Record
 from splitproof.core.common.sheets import csv_text
 from splitproof.core.evidence import prose, records, tables
-from splitproof.core.evidence.comparing import csv_lines, differences
+from splitproof.core.evidence.comparing import csv_lines, differences, stored_keys_only
 from splitproof.core.evidence.derivation import Derived
 from splitproof.core.evidence.figures import REGISTRY
-from splitproof.core.evidence.run import Run
+from splitproof.core.evidence.files import RunFiles
+from splitproof.core.features.measuring import FeatureMeasures
 from splitproof.core.features.selection import select
-from splitproof.core.gates.verdict import judge
-from splitproof.core.planning.baselines import SEEDS, own_baseline
+from splitproof.core.gates.measurements import Measurements
+from splitproof.core.planning.baselines import own_baseline
 from splitproof.core.splits.places import QUARANTINE, SPLITS
 
 # What reading a damaged or edited file can raise. InputError and pydantic's are ValueErrors.
@@ -26,6 +27,12 @@ DAMAGE = (
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException),
 )
 SHOWN_FAULTS = 3
+# What every release has stored. A later release may store more.
+FIRST_FILES = (
+    "meta/taxonomy_card.json", "meta/split_protocol.json", "tables/final_scientific_flags.csv",
+    "tables/feature_selection.csv", "tables/feature_health.csv", "tables/baseline_comparison.csv",
+)  # fmt: skip
+FEWEST_SEEDS = 5
 Check = Callable[[], Iterable[str]]
 
 
@@ -42,6 +49,13 @@ class Contract(Record):
             return cls(status="FAIL", reason="; ".join(faults) + ".", checks=found)
         return cls(status="PASS", reason=f"Checked: {', '.join(checks)}.", checks=found)
 
+    @classmethod
+    def not_checked(cls, reason: str) -> Contract:
+        return cls(status="NOT_CHECKED", reason=reason)
+
+    def noting(self, *sentences: str) -> Contract:
+        return self.model_copy(update={"reason": " ".join([self.reason, *filter(None, sentences)])})
+
 
 def _faults(check: Check) -> list[str]:
     try:
@@ -50,20 +64,18 @@ def _faults(check: Check) -> list[str]:
         return [str(error).splitlines()[0].rstrip(".") if str(error) else type(error).__name__]
 
 
-def artifact_checks(run: Run) -> dict[str, Check]:
+def artifact_checks(run: RunFiles) -> dict[str, Check]:
     def required() -> Iterator[str]:
         names = [
             records.CONFIG, records.SUMMARY, records.PROOF, records.CONTEXT, records.PREPROCESSOR,
-            records.ASSIGNMENTS, records.DEVICES, *tables.CARDS, *tables.TABLES, prose.SUMMARY,
+            records.ASSIGNMENTS, records.DEVICES, *FIRST_FILES, prose.SUMMARY,
             prose.CARD, *(records.shard_file(split, 0) for split in (*SPLITS, QUARANTINE)),
             *(entry["file"] for entry in json.loads(run.file(REGISTRY).read_bytes())),
         ]  # fmt: skip
         yield from (f"{name} is missing" for name in names if not (run.path / name).is_file())
 
     def identity() -> Iterator[str]:
-        sources = {source.path: source.sha256 for source in run.card.sources}
-        config = run.file(records.CONFIG).read_text(encoding="utf-8")
-        if records.run_id(run.kind, sources, config) != run.run_id:
+        if run.expected_id() != run.run_id:
             yield (
                 f"{records.CONFIG} or the list of sources is not the one that run {run.run_id} had"
             )
@@ -71,20 +83,46 @@ def artifact_checks(run: Run) -> dict[str, Check]:
     return {"required files": required, "run id": identity}
 
 
+def with_stored_draws(fresh: Measurements, stored: Measurements) -> Measurements:
+    """`fresh`, with the stored chance levels and the selection that follows from them.
+
+    A chance level is a random draw, which another numpy may make differently. No gate's value
+    includes it, and it cannot earn a pass.
+    """
+    known = {feature.name: feature for feature in stored.features}
+
+    def redrawn(feature: FeatureMeasures) -> FeatureMeasures:
+        old = known.get(feature.name, feature)
+        drawn = {
+            name: getattr(feature, name).model_copy(update={"chance": getattr(old, name).chance})
+            for name in ("device", "emitted_device")
+        }
+        return feature.model_copy(update=drawn)
+
+    features = tuple(map(redrawn, fresh.features))
+    return fresh.model_copy(update={"features": features, "selection": stored.selection})
+
+
 def examine(
-    run: Run, derived: Derived, extra: Mapping[str, Mapping[str, Check]] | None = None
+    run: RunFiles, derived: Derived, extra: Mapping[str, Mapping[str, Check]] | None = None
 ) -> dict[str, Contract]:
     """Compares the run's files with what was derived from its rows."""
+    measured = with_stored_draws(derived.measurements, run.measurements)
 
     def card(name: str) -> Check:
-        return lambda: differences(
-            json.loads(run.file(name).read_bytes()), tables.CARDS[name](run), name
-        )
+        def check() -> Iterator[str]:
+            stored = dict(json.loads(run.file(name).read_bytes()))
+            return differences(stored, stored_keys_only(stored, tables.CARDS[name](run)), name)
+
+        return check
 
     def table(name: str) -> Check:
         def check() -> Iterator[str]:
-            stored, fresh = run.file(name).read_bytes().decode(), csv_text(tables.TABLES[name](run))
-            return differences(csv_lines(stored), csv_lines(fresh), name)
+            stored = csv_lines(run.file(name).read_bytes().decode())
+            fresh = csv_lines(csv_text(tables.TABLES[name](run)))
+            return differences(
+                stored, [stored_keys_only(stored[0], x) if stored else x for x in fresh], name
+            )
 
         return check
 
@@ -97,8 +135,8 @@ def examine(
             yield f"{records.DEVICES} does not match the assignments"
 
     def gates() -> Iterator[str]:
-        fresh = judge(run.measurements, run.config.thresholds, run.config.waivers)
-        yield from differences(run.judgement, fresh, "judgement")
+        for one in run.measurements, measured:
+            yield from differences(run.judgement, run.judge(one), "judgement")
         if prose.verdict_line(run) not in run.file(prose.SUMMARY).read_text(encoding="utf-8"):
             yield f"{prose.SUMMARY} states another verdict"
 
@@ -117,11 +155,11 @@ def examine(
         stored = {baseline.name: baseline for baseline in run.context.baselines}
         has_devices = run.measurements.split.device_counts["input"] >= 3
         for name in ["random", "simple_device"][: 1 + has_devices]:
-            if name not in stored or len(stored[name].trials) != SEEDS:
-                yield f"the {name} baseline lacks its {SEEDS} seeds"
-        yield from differences(
-            stored["this_run"], own_baseline(run.judgement, run.proof.rows.total), "baseline"
-        )
+            if name not in stored or len(stored[name].trials) < FEWEST_SEEDS:
+                yield f"the {name} baseline lacks its {FEWEST_SEEDS} seeds"
+        own, fresh = stored["this_run"], own_baseline(run.judgement, run.proof.rows.total)
+        trials = (stored_keys_only(own.trials[0], fresh.trials[0]),)
+        yield from differences(own, fresh.model_copy(update={"trials": trials}), "baseline")
 
     contracts: dict[str, dict[str, Check]] = {
         "artifact": artifact_checks(run),
@@ -136,7 +174,7 @@ def examine(
         },
         "scientific_gate": {
             "feature measures": lambda: differences(
-                run.measurements.features, derived.measurements.features, "features"
+                run.measurements.features, measured.features, "features"
             ),
             "gates and verdict": gates,
             "flags table": table("tables/final_scientific_flags.csv"),
@@ -175,7 +213,7 @@ def contract_file(name: str) -> str:
     return f"audits/diagnostic_{name}_contract.csv"
 
 
-def report_files(run: Run, contracts: Mapping[str, Contract]) -> dict[str, object]:
+def report_files(run: RunFiles, contracts: Mapping[str, Contract]) -> dict[str, object]:
     """The files under audits/."""
     statuses = {name: contract.status for name, contract in contracts.items()}
     return {

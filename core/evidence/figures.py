@@ -3,12 +3,12 @@
 from typing import Any
 
 from splitproof.core.evidence import tables
-from splitproof.core.evidence.run import Run
+from splitproof.core.evidence.files import RunFiles
 
 REGISTRY = "figures/registry.json"
 
 
-def figures(run: Run) -> dict[str, Any]:
+def figures(run: RunFiles) -> dict[str, Any]:
     """Each file's content by its path in the run, the registry included."""
     split, health = run.measurements.split, run.context.health
     by_class = [

@@ -34,10 +34,12 @@ def sealed_folder(
     kind: str,
     sources: Mapping[str, str] | None = None,
     hashed: Mapping[str, str] | None = None,
+    software: Mapping[str, str] | None = None,
 ) -> Iterator[Path]:
     """Yields a hidden draft. If the block ends well, it gets a manifest and the final name.
 
-    `hashed` holds the SHA-256 of files that the caller hashes while writing them.
+    `hashed` holds the SHA-256 of files that the caller hashes while writing them, and
+    `software` what the manifest should state beside the libraries' versions.
     """
     destination = destination.resolve()
     require_free(destination)
@@ -50,7 +52,7 @@ def sealed_folder(
         with FileLock(lock):
             draft.mkdir()
             yield draft
-            _write_manifest(draft, kind, sources or {}, hashed or {})
+            _write_manifest(draft, kind, sources or {}, hashed or {}, software or {})
             require_free(destination)
             draft.rename(destination)
     finally:
@@ -70,7 +72,11 @@ def _remove_abandoned_drafts(parent: Path) -> None:
 
 
 def _write_manifest(
-    draft: Path, kind: str, sources: Mapping[str, str], hashed: Mapping[str, str]
+    draft: Path,
+    kind: str,
+    sources: Mapping[str, str],
+    hashed: Mapping[str, str],
+    software: Mapping[str, str],
 ) -> None:
     def finish(name: str) -> str:
         _flush(draft / name)
@@ -81,7 +87,11 @@ def _write_manifest(
         format_version=FORMAT_VERSION,
         kind=kind,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        software={"python": platform.python_version()} | {name: version(name) for name in SOFTWARE},
+        software={
+            "python": platform.python_version(),
+            **{n: version(n) for n in SOFTWARE},
+            **software,
+        },
         sources=dict(sources),
         artifacts=dict(zip(names, each(finish, names), strict=True)),
     )

@@ -30,7 +30,7 @@ def read_manifest(folder: Path) -> Manifest:
     if not folder.is_dir():
         raise InputError(f"The run folder {folder} does not exist.")
     try:
-        manifest = Manifest.model_validate_json(inside(folder, MANIFEST).read_bytes())
+        manifest = Manifest.model_validate_json(contained(folder, MANIFEST).read_bytes())
     except FileNotFoundError:
         raise InputError(f"{folder} is not a sealed run: it has no {MANIFEST}.") from None
     except ValidationError:
@@ -49,7 +49,15 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def inside(folder: Path, name: str) -> Path:
-    """A file of the folder. Runs come from strangers, so a link may not lead out of it."""
+    """A path in a sealed folder. A file that the manifest lists must be as it was sealed."""
+    path, sha256 = contained(folder, name), read_manifest(folder).artifacts.get(name)
+    if sha256 and not (path.is_file() and file_sha256(path) == sha256):
+        raise InputError(f"{path} has changed since it was sealed: make it again.")
+    return path
+
+
+def contained(folder: Path, name: str) -> Path:
+    """A path in the folder. Runs come from strangers, so a link may not lead out of it."""
     path = folder / name
     if not path.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{name} in {folder} leads outside the run.")
@@ -73,12 +81,26 @@ def manifest_faults(folder: Path) -> list[str]:
     listed = read_manifest(folder).artifacts
 
     def fault(name: str) -> str:
-        if not (path := inside(folder, name)).is_file():
+        if not (path := contained(folder, name)).is_file():
             return f"{name} is missing"
         return "" if file_sha256(path) == listed[name] else f"{name} was changed"
 
     added = [f"{name} was added" for name in sealed_files(folder) if name not in listed]
     return [*filter(None, each(fault, list(listed))), *added]
+
+
+def added_results(run_folder: Path) -> list[Path]:
+    """The folders of the probes and benches that are stored in a run."""
+    manifests = (run_folder.glob(f"{name}/[!.]*/{MANIFEST}") for name in ADDED_LATER)
+    return [manifest.parent for found in manifests for manifest in sorted(found)]
+
+
+def added_faults(run_folder: Path) -> list[str]:
+    return [
+        f"{folder.parent.name}/{folder.name}/{fault}"
+        for folder in added_results(run_folder)
+        for fault in manifest_faults(folder)
+    ]
 
 
 def _is_added(folder: Path, path: Path) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from splitproof.core.evidence.run import Run
+from splitproof.core.evidence.files import RunFiles
 from splitproof.core.gates.catalog import GATES
 
 SUMMARY, CARD = "reports/preprocessing_summary.md", "reports/dataset_card.md"
@@ -13,11 +13,11 @@ def figure(value: float | None) -> str:
     return "" if value is None else f"{value:.6g}"
 
 
-def verdict_line(run: Run) -> str:
+def verdict_line(run: RunFiles) -> str:
     return f"**Verdict: {run.verdict}**"
 
 
-def preprocessing_summary(run: Run) -> str:
+def preprocessing_summary(run: RunFiles) -> str:
     split, gates = run.measurements.split, run.judgement.gates
     rows = split.rows.model_dump()
     return _document(
@@ -46,7 +46,7 @@ def preprocessing_summary(run: Run) -> str:
     )
 
 
-def dataset_card(run: Run) -> str:
+def dataset_card(run: RunFiles) -> str:
     card, split = run.card, run.measurements.split
     malformed = sum(source.malformed_rows for source in card.sources)
     return _document(
@@ -68,7 +68,7 @@ def dataset_card(run: Run) -> str:
     )
 
 
-def _name(run: Run) -> str:
+def _name(run: RunFiles) -> str:
     return _text(run.card.name) + (" (synthetic data)" if run.card.synthetic else "")
 
 

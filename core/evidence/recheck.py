@@ -12,11 +12,10 @@ from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress
 from splitproof.core.evidence import records
 from splitproof.core.evidence.assignments import places_of, read_span
-from splitproof.core.evidence.check import given_places
 from splitproof.core.evidence.derivation import Derived, derive
-from splitproof.core.evidence.run import Run
+from splitproof.core.evidence.files import RunFiles
 from splitproof.core.evidence.shards import Emitter
-from splitproof.core.planning.exact import GIVEN, class_roles
+from splitproof.core.planning.exact import GIVEN, class_roles, given_splits
 from splitproof.core.splits.assignment import Assignment, repair, unrouted
 from splitproof.core.splits.places import TEST, UNKNOWN_LABEL, before_quarantine
 from splitproof.core.splits.routing import by_rows, route
@@ -24,14 +23,14 @@ from splitproof.core.splits.routing import by_rows, route
 
 @dataclass(frozen=True)
 class Recheck:
-    run: Run
+    run: RunFiles
     census: Census
     place: np.ndarray
     derived: Derived
     progress: Progress
 
     @classmethod
-    def of(cls, run: Run, progress: Progress) -> Recheck:
+    def of(cls, run: RunFiles, progress: Progress) -> Recheck:
         path, spans = run.file(records.ASSIGNMENTS), part_spans(run.table)
         lines = pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
         if lines != spans[-1][1].stop:
@@ -57,7 +56,7 @@ class Recheck:
         """Where the assignment breaks the rules of its own kind of split."""
         cells, index, split = self.census.cells, self.census.index, self.derived.measurements.split
         roles = class_roles(self.run.card, self.run.config, split.kind)
-        if split.kind == GIVEN and (self.place != given_places(self.run.table)).any():
+        if split.kind == GIVEN and (self.place != given_splits(self.run.card)).any():
             yield "rows are not in the split whose files they came from"
         is_usable = (roles.is_known | roles.is_holdout)[cells.label][index.cell]
         if (is_usable == (self.place == UNKNOWN_LABEL)).any():

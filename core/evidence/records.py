@@ -71,6 +71,6 @@ class Context(Record):
     """Per class, the share of test rows that equal a train row on the retained features alone."""
 
 
-def run_id(kind: str, sources: dict[str, str], config_toml: str) -> str:
-    """Names the sources and the settings, so a rerun has the same id and an edit has not."""
-    return fingerprint(kind, sources, config_toml.splitlines())[:12]
+def run_id(kind: str, sources: dict[str, str], config_toml: str, rules: int) -> str:
+    """Names the sources, settings and rules, so a rerun has the same id and an edit has not."""
+    return fingerprint(kind, sources, config_toml.splitlines(), *[rules] * (rules > 1))[:12]

@@ -1,153 +1,98 @@
-"""A sealed run, opened. Each file is read on first use."""
+"""A sealed run, opened. Each file is checked when it is read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
-from pydantic import ValidationError
 
 from splitproof.core.census.census import census_of, open_census
 from splitproof.core.census.survey import Census
-from splitproof.core.census.table import Part, Table
-from splitproof.core.common.errors import InputError
-from splitproof.core.common.files import file_sha256, require_utf8
+from splitproof.core.census.table import Table
+from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.files import file_sha256
 from splitproof.core.common.progress import Progress, silent
-from splitproof.core.common.record import Record
-from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.evidence import records
-from splitproof.core.evidence.manifest import Manifest, inside, read_manifest
+from splitproof.core.evidence.comparing import differences
+from splitproof.core.evidence.files import RunFiles
+from splitproof.core.evidence.harness import verify_run
+from splitproof.core.evidence.manifest import added_faults, manifest_faults
+from splitproof.core.evidence.receipts import file_stamps, read_receipt, write_receipt
 from splitproof.core.evidence.rows import HAS_LABEL, Rows, read_rows
 from splitproof.core.features.preprocessor import Preprocessor
-from splitproof.core.gates.measurements import Measurements
-from splitproof.core.gates.verdict import Judgement, Verdict
-from splitproof.core.planning.config import Config
-from splitproof.core.planning.exact import GIVEN
+from splitproof.core.gates.verdict import Judgement
 from splitproof.core.splits.places import QUARANTINE
 
-Stored = TypeVar("Stored", bound=Record)
 
+class Run(RunFiles):
+    """Reading a record checks its hash, and reading the verdict that the measurements give it.
 
-class Run:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    Rows are handed out only if the whole run is intact.
+    """
 
     def __repr__(self) -> str:
         return f"Run({self.run_id}, {self.card.name}: {self.judgement.headline})"
 
     def file(self, name: str) -> Path:
-        if not (path := inside(self.path, name)).is_file():
-            raise InputError(f"The run {self.path.name} is damaged: {name} is missing.")
+        path = super().file(name)
         if path.suffix == ".parquet":
-            require_utf8(path)
+            self.require_intact()
+        elif file_sha256(path) != self.manifest.artifacts.get(name):
+            self._refuse([f"{name} was changed"])
         return path
 
-    def _record(self, kind: type[Stored], name: str) -> Stored:
-        try:
-            return kind.model_validate_json(self.file(name).read_bytes())
-        except ValidationError:
+    def require_intact(self, progress: Progress = silent, *, with_results: bool = False) -> None:
+        """Refuses a run that `verify` rejects. `with_results` includes its probes and benches.
+
+        The workspace remembers each run that was sealed or verified here. So only the first use
+        of a run from elsewhere measures its rows again, and only touched files cause hashing.
+        """
+        if with_results and (faults := added_faults(self.path)):
             raise InputError(
-                f"The run {self.path.name} is damaged: {name} is unreadable."
-            ) from None
+                f"A result in the run {self.path.name} has changed since it was sealed: "
+                f"{listing(faults, 3)}. Delete its folder, and make it again."
+            )
+        stamps, receipt = file_stamps(self.path), read_receipt(self.path)
+        if receipt == stamps:
+            return
+        self._refuse(manifest_faults(self.path))
+        if receipt is None:
+            found = verify_run(RunFiles(self.path), progress, with_results=False).contracts.values()
+            self._refuse([one.reason.rstrip(".") for one in found if one.status == "FAIL"][:1])
+        write_receipt(self.path, stamps)
+
+    def _refuse(self, faults: Iterable[str]) -> None:
+        if found := listing(faults, 3):
+            raise InputError(
+                f"The run {self.path.name} has changed since it was sealed: {found}. "
+                "Restore it, or seal it again from its source; `splitproof verify` says more."
+            )
 
     @cached_property
-    def manifest(self) -> Manifest:
-        return read_manifest(self.path)
-
-    @cached_property
-    def config(self) -> Config:
-        return Config.load(self.file(records.CONFIG))
-
-    @cached_property
-    def dataset(self) -> records.StoredDataset:
-        return self._record(records.StoredDataset, records.DATASET)
-
-    @cached_property
-    def summary(self) -> records.Summary:
-        return self._record(records.Summary, records.SUMMARY)
-
-    @cached_property
-    def proof(self) -> records.Proof:
-        return self._record(records.Proof, records.PROOF)
-
-    @cached_property
-    def context(self) -> records.Context:
-        return self._record(records.Context, records.CONTEXT)
-
-    @cached_property
-    def preprocessor(self) -> Preprocessor:
-        return self._record(Preprocessor, records.PREPROCESSOR)
-
-    @property
-    def run_id(self) -> str:
-        return self.summary.run_id
-
-    @property
-    def kind(self) -> records.RunKind:
-        return "check" if self.measurements.split.kind == GIVEN else "audit"
-
-    @property
-    def card(self) -> DatasetCard:
-        return self.dataset.card
-
-    @property
-    def measurements(self) -> Measurements:
-        return self.summary.measurements
-
-    @property
     def judgement(self) -> Judgement:
-        return self.summary.judgement
+        """Judged again, so that it has today's wording and all that today's code derives."""
+        fresh = self.judge(self.measurements)
+        self._refuse(differences(self.summary.judgement, fresh, "judgement"))
+        if self.expected_id() != self.run_id:
+            self._refuse(["its settings or sources are not those that its id names"])
+        return fresh.with_later_gates()
 
     @property
-    def verdict(self) -> Verdict:
-        return self.judgement.verdict
+    def table(self) -> Table:
+        self.require_intact()
+        return self._table
 
-    @property
-    def holdouts(self) -> tuple[str, ...]:
-        return self.measurements.split.zero_day.holdouts
-
-    @property
-    def candidates(self) -> list[str]:
-        return self.card.names("feature")
-
-    @property
-    def retained(self) -> list[str]:
-        """The features that a model gets. Of someone else's columns, those are the candidates."""
-        return self.preprocessor.inputs
-
-    @property
+    @cached_property
     def census_key(self) -> str:
         return self.table.key
-
-    @cached_property
-    def table(self) -> Table:
-        """The run's own copy of the data."""
-        parts = tuple(
-            Part(
-                self.file(records.values_file(n)),
-                p.values_sha256,
-                self.file(records.tags_file(n)),
-                p.tags_sha256,
-                p.rows,
-            )
-            for n, p in enumerate(self.dataset.parts)
-        )
-        return Table(self.card, parts, self.dataset.vendors)
 
     def census(self, progress: Progress = silent) -> Census:
         """For previews of other settings: the workspace's census, else one made from this run."""
         with suppress(InputError):
             return open_census(self.census_key)
-        # Audits will trust this census, so the data must be what its key says.
-        for part in self.table.parts:
-            if (file_sha256(part.values), file_sha256(part.tags)) != (
-                part.sha256,
-                part.tags_sha256,
-            ):
-                raise InputError(f"The run {self.path.name} is damaged: its data has changed.")
         return census_of(self.table, progress)
 
     def rows(
@@ -166,10 +111,8 @@ class Run:
         if where is None:
             where = HAS_LABEL | (pl.col("split") == QUARANTINE)
         splits = [split] if isinstance(split, str) else split
-        assignments = self.file(records.ASSIGNMENTS)
-        return read_rows(
-            self.table, assignments, self.holdouts, splits, columns, limit, seed, where
-        )
+        table, assignments = self.table, self._path(records.ASSIGNMENTS)
+        return read_rows(table, assignments, self.holdouts, splits, columns, limit, seed, where)
 
     def arrays(
         self,

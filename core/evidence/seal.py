@@ -23,11 +23,14 @@ from splitproof.core.evidence.contracts import examine, report_files
 from splitproof.core.evidence.copying import copy_data
 from splitproof.core.evidence.derivation import Derived, derive
 from splitproof.core.evidence.figures import figures
+from splitproof.core.evidence.files import RunFiles
 from splitproof.core.evidence.folder import sealed_folder
 from splitproof.core.evidence.manifest import ADDED_LATER
+from splitproof.core.evidence.receipts import file_stamps, write_receipt
 from splitproof.core.evidence.run import Run
 from splitproof.core.evidence.shard_files import write_shards
 from splitproof.core.evidence.shards import Emitter
+from splitproof.core.evidence.software import software_marks
 from splitproof.core.features.health import Health, feature_health
 from splitproof.core.gates.verdict import judge
 from splitproof.core.planning.baselines import compare
@@ -46,7 +49,7 @@ def seal(
     sources = {source.path: source.sha256 for source in table.card.sources}
     hashed: dict[str, str] = {}
     log = _Log(progress)
-    with sealed_folder(out, kind, sources, hashed) as draft:
+    with sealed_folder(out, kind, sources, hashed, software_marks(table)) as draft:
         # Copying mostly waits for the disk, and finds any damage before the census is stored.
         with beside(partial(copy_data, table, draft, hashed)) as copied:
             census = census_of(table, log, check=copied)
@@ -57,11 +60,11 @@ def seal(
         config = config.model_copy(update={"read": table.card.options})
         # From here on, rows come from the run's own copy, whose hashes were just checked.
         _write(draft, records.DATASET, dataset)
-        census = replace(census, table=Run(draft).table)
+        census = replace(census, table=RunFiles(draft).table)
         derived = derive(census, assignment, config, split_kind, log)
         judgement = judge(derived.measurements, config.thresholds, config.waivers)
         summary = records.Summary(
-            run_id=records.run_id(kind, sources, config.toml()),
+            run_id=records.run_id(kind, sources, config.toml(), judgement.rules),
             judgement=judgement,
             measurements=derived.measurements,
         )
@@ -84,10 +87,11 @@ def seal(
         }.items():
             _write(draft, name, content)
         log("Sealing", 0, 1)
-        _write_documents(Run(draft), derived)
+        _write_documents(RunFiles(draft), derived)
         _write(draft, "logs/stages.json", log.stages)
         for folder in ADDED_LATER:
             (draft / folder).mkdir()
+    write_receipt(out, file_stamps(out))
     return Run(out.resolve())
 
 
@@ -123,7 +127,7 @@ def _health(emitter: Emitter) -> Health:
     return feature_health(read, emitter.preprocessor, place[census.sample.rows], duplicates)
 
 
-def _write_documents(run: Run, derived: Derived) -> None:
+def _write_documents(run: RunFiles, derived: Derived) -> None:
     documents = {
         **{name: make(run) for name, make in tables.CARDS.items()},
         **{name: csv_text(make(run)) for name, make in tables.TABLES.items()},

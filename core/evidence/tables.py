@@ -7,16 +7,15 @@ import polars as pl
 
 from splitproof.core.census.index import Cells
 from splitproof.core.common.sheets import FORMULA_STARTS
-from splitproof.core.evidence.run import Run
+from splitproof.core.evidence.files import RunFiles
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.measures.counts import crosstab
-from splitproof.core.planning.baselines import COMPARED
 from splitproof.core.splits.places import PLACES, QUARANTINE, SPLITS, split_rows
 
 Lines = list[dict[str, Any]]
 
 
-def taxonomy_card(run: Run) -> dict[str, Any]:
+def taxonomy_card(run: RunFiles) -> dict[str, Any]:
     classes = run.card.classes
     return {
         "profile": run.card.profile,
@@ -28,7 +27,7 @@ def taxonomy_card(run: Run) -> dict[str, Any]:
     }
 
 
-def split_protocol(run: Run) -> dict[str, Any]:
+def split_protocol(run: RunFiles) -> dict[str, Any]:
     stated = {"kind", "ratios", "cost", "rows", "device_counts", "quarantine_reasons"}
     return run.measurements.split.model_dump(mode="json", include=stated) | {
         "seed": run.config.seed,
@@ -37,7 +36,7 @@ def split_protocol(run: Run) -> dict[str, Any]:
     }
 
 
-def flags(run: Run) -> Lines:
+def flags(run: RunFiles) -> Lines:
     stated = {"status", "value", "threshold", "waiver", "reason"}
     return [
         {
@@ -50,7 +49,7 @@ def flags(run: Run) -> Lines:
     ]
 
 
-def feature_selection(run: Run) -> Lines:
+def feature_selection(run: RunFiles) -> Lines:
     features = {feature.name: feature for feature in run.measurements.features}
     return [
         {
@@ -69,7 +68,7 @@ def feature_selection(run: Run) -> Lines:
     ]
 
 
-def feature_health(run: Run) -> Lines:
+def feature_health(run: RunFiles) -> Lines:
     return [
         {
             "feature": feature.name,
@@ -81,7 +80,7 @@ def feature_health(run: Run) -> Lines:
     ]
 
 
-def baseline_comparison(run: Run) -> Lines:
+def baseline_comparison(run: RunFiles) -> Lines:
     return [
         {
             "split": baseline.name,
@@ -93,7 +92,7 @@ def baseline_comparison(run: Run) -> Lines:
             else run.proof.rows.total,
         }
         for baseline in run.context.baselines
-        for gate in COMPARED
+        for gate in baseline.trials[0]
     ]
 
 

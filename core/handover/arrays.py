@@ -58,10 +58,10 @@ Piece = tuple[pl.DataFrame, pl.DataFrame]
 
 
 def _pieces(run: Run, split: str, names: list[str], progress: Progress) -> Iterator[Piece]:
-    spans = part_spans(run.table)
+    spans, assignments = part_spans(run.table), run.file(records.ASSIGNMENTS)
     for number, (part, span) in enumerate(spans):
         progress(f"Writing {split}", number, len(spans))
-        lines = read_span(run.file(records.ASSIGNMENTS), span, *POSITION, "class", "split")
+        lines = read_span(assignments, span, *POSITION, "class", "split")
         if (chosen := lines["split"] == split).any():
             labels = with_taxonomy(lines.filter(chosen), run.card).select(_LABELS)
             holdout = labels["class"].is_in(list(run.holdouts))

@@ -18,6 +18,7 @@ from splitproof.core.handover.rebuild import rebuild
 
 # A bundle comes from a stranger. A real one with 100,000 source files unpacks to about 20 MB.
 MOST_BYTES = 256 * 2**20
+ONLY_HASHED = ["report.html, with its probes and models"]
 README = """\
 Splitproof evidence bundle
 
@@ -29,12 +30,19 @@ The bundle holds no traffic. To check it, get the dataset and run:
     splitproof verify THIS-FILE.zip --source DATASET
 
 That splits the data again, and compares the assignment, the features, the gates and the verdict
-with bundle.json. It does not rerun the report's probes or models.
+with bundle.json. The report, with its probes and models, is only hashed.
 """
 
 
-def bundle(run: Run | Path | str, out: Path | str, *, keep_addresses: bool = False) -> Path:
+def bundle(
+    run: Run | Path | str,
+    out: Path | str,
+    *,
+    keep_addresses: bool = False,
+    progress: Progress = silent,
+) -> Path:
     opened = load_run(run)
+    opened.require_intact(progress)
     with new_file(Path(out), opened.path) as draft:
         draft.write_bytes(bundle_bytes(opened, keep_addresses=keep_addresses))
     return Path(out)
@@ -76,7 +84,7 @@ def verify_bundle(
 
     contracts = {"artifact": Contract.of({"hashes": changed_files})}
     rebuilt, headline = rebuild(claim, Path(source), progress)
-    return Verification.of(contracts | rebuilt, claim.verdict, headline)
+    return Verification.of(contracts | rebuilt, claim.verdict, headline, ONLY_HASHED)
 
 
 def _unpacked(path: Path) -> dict[str, bytes]:

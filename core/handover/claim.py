@@ -1,11 +1,13 @@
 """What a bundle claims about a run, format version 1. It names no device and holds no row."""
 
+from pydantic import Field
+
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.record import Record
 from splitproof.core.evidence.records import RunKind
 from splitproof.core.evidence.run import Run
 from splitproof.core.gates.gate import Status
-from splitproof.core.gates.verdict import Verdict
+from splitproof.core.gates.verdict import Judgement, Verdict
 from splitproof.core.handover.aliases import aliased
 from splitproof.core.planning.config import Config
 from splitproof.core.splits.facts import RowCounts
@@ -40,6 +42,7 @@ class Claim(Record):
     run_id: str
     kind: RunKind
     software: dict[str, str]
+    rules: int = Field(default=1, exclude_if=lambda number: number == 1)
     verdict: Verdict
     gates: dict[str, GateClaim]
     split: SplitClaim
@@ -49,17 +52,22 @@ class Claim(Record):
     """The SHA-256 of the bundle's other files."""
 
 
+def gate_claims(judgement: Judgement) -> dict[str, GateClaim]:
+    return {
+        name: GateClaim(status=gate.status, value=gate.value, threshold=gate.threshold)
+        for name, gate in judgement.gates.items()
+    }
+
+
 def claim_of(run: Run) -> Claim:
     names = [column.name for column in run.card.columns]
     return Claim(
         run_id=run.run_id,
         kind=run.kind,
         software=run.manifest.software,
+        rules=run.rules,
         verdict=run.verdict,
-        gates={
-            name: GateClaim(status=gate.status, value=gate.value, threshold=gate.threshold)
-            for name, gate in run.judgement.gates.items()
-        },
+        gates=gate_claims(run.summary.judgement),
         split=SplitClaim(
             assignment_sha256=run.proof.assignment_sha256,
             signatures_sha256=run.proof.signatures_sha256,

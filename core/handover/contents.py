@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from splitproof.core.common.errors import InputError, listing
-from splitproof.core.common.files import file_sha256
+from splitproof.core.common.progress import Progress, silent
+from splitproof.core.evidence.manifest import manifest_faults
 from splitproof.core.evidence.run import Run, load_run
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.handover.aliases import aliased
@@ -21,16 +22,16 @@ from splitproof.core.transfer.results import CROSS_FILE, Cross, load_cross
 Result = Run | Cross | Path | str
 
 
-def open_result(result: Result) -> Run | Cross:
+def open_result(result: Result, progress: Progress = silent) -> Run | Cross:
+    """Nothing is handed over that `verify` would reject."""
+    if isinstance(result, Path | str) and (Path(result) / CROSS_FILE).is_file():
+        result = load_cross(result)
     if isinstance(result, Cross):
+        if faults := manifest_faults(result.path):
+            raise InputError(f"{result.path} has changed since it was sealed: {listing(faults)}.")
         return result
-    if not isinstance(result, Run) and (Path(result) / CROSS_FILE).is_file():
-        return load_cross(result)
     run = load_run(result)
-    for name, sha256 in run.manifest.artifacts.items():
-        is_stated = name.startswith("meta/") and not name.endswith(".parquet")
-        if is_stated and file_sha256(run.file(name)) != sha256:
-            raise InputError(f"{name} has changed since the run was sealed: `verify` says more.")
+    run.require_intact(progress, with_results=True)
     return run
 
 

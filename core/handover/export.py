@@ -39,7 +39,7 @@ def export(
             raise InputError(f"There is no format {name!r}: {choices(name, FORMATS)}")
     if features not in ("retained", "all"):
         raise InputError(f"--features is 'retained' or 'all', not {features!r}.")
-    result, folder = open_result(run), Path(out)
+    result, folder = open_result(run, progress), Path(out)
     require_outside(folder, result.path)
     with sealed_folder(folder, kind="export") as draft:
         for name in filter(SPLIT_FORMATS.__contains__, formats):

@@ -5,11 +5,13 @@ from pathlib import Path
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.evidence.contracts import Contract
+from splitproof.core.evidence.files import RunFiles
 from splitproof.core.evidence.harness import Verification, verify_run
 from splitproof.core.evidence.manifest import MANIFEST, manifest_faults, read_manifest
+from splitproof.core.evidence.receipts import write_receipt
 from splitproof.core.evidence.records import SUMMARY
 from splitproof.core.evidence.run import Run
-from splitproof.core.evidence.source import source_faults
+from splitproof.core.evidence.source import source_contract
 
 NO_VERDICT = "NOT_APPLICABLE"
 
@@ -33,16 +35,18 @@ def verify(
         if raw:
             raise InputError(f"--source applies to runs and bundles, and {path} is neither.")
         return Verification.of(
-            {"artifact": Contract.of({"hashes": lambda: manifest_faults(path)})}, NO_VERDICT
+            {"artifact": Contract.of({"hashes": lambda: manifest_faults(path)})},
+            NO_VERDICT,
+            only_hashed=["every file"],
         )
     if not (path / MANIFEST).exists():
         return Verification.of(
             {"artifact": Contract.of({"hashes": lambda: [f"{MANIFEST} is missing"]})}, ""
         )
 
-    opened = Run(path.resolve())
+    opened = RunFiles(path.resolve())
     found = verify_run(opened, progress)
-    if raw is None or not found.intact:
+    if not found.intact:
         return found
-    contract = Contract.of({"raw files": lambda: source_faults(opened, raw, progress)})
-    return Verification.of(found.contracts | {"source": contract}, found.verdict, found.headline)
+    write_receipt(opened.path)
+    return found.with_contract("source", source_contract(opened, raw, progress)) if raw else found

@@ -115,6 +115,13 @@ def _random_table(lines: np.ndarray, columns: np.ndarray, rng: np.random.Generat
     return table
 
 
+def sample_chances() -> list[float]:
+    """Chance levels of fixed tables, which change if this code or numpy's `Generator` does."""
+    small = Margin(np.array([3, 50, 700, 9000])), Margin(np.array([5, 400, 9348]))
+    large = Margin(np.full(300, 4)), Margin(np.full(200, 6))
+    return [round(Association(*margins, 0).chance, 10) for margins in (small, large)]
+
+
 def conditional_nmi(with_given: Association, with_both: Association) -> float | None:
     """NMI of X and Y given Z, from the associations of X with Z and of X with (Y, Z).
 

@@ -61,7 +61,7 @@ class Baseline(Record):
 
     def spread(self, gate: str) -> tuple[float | None, float | None]:
         """The mean and the sample deviation, over the seeds where the measure is defined."""
-        values = [value for trial in self.trials if (value := trial[gate]) is not None]
+        values = [value for trial in self.trials if (value := trial.get(gate)) is not None]
         deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
         return float(np.mean(values)) if values else None, deviation
 
@@ -183,5 +183,5 @@ def _ranks(column: Encoded) -> Encoded:
 
 
 def own_baseline(judgement: Judgement, rows: int) -> Baseline:
-    values = {gate: judgement.gates[gate].value for gate in COMPARED}
+    values = {gate: judgement.gates[gate].value for gate in COMPARED if gate in judgement.gates}
     return Baseline(name="this_run", feature_rows=rows, trials=(values,))

@@ -11,6 +11,8 @@ from pydantic import Field, model_validator
 from splitproof.core.common.errors import InputError
 from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.features.selection import Guards
+from splitproof.core.gates.catalog import GATES
+from splitproof.core.gates.rules import gates_of
 from splitproof.core.gates.verdict import check_rules
 from splitproof.core.splits.settings import SplitSettings
 
@@ -42,6 +44,11 @@ class Config(SplitSettings):
     def toml(self) -> str:
         read = self.read.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True) | {"read": read})
+
+    def with_defaults_of(self, rules: int) -> Config:
+        """States each threshold whose default has changed since these rules."""
+        then = {n: g.default for n, g in gates_of(rules).items() if g.default != GATES[n].default}
+        return self.model_copy(update={"thresholds": then | self.thresholds})
 
     def updated(self, **options: Any) -> Config:
         """With these options on top; None changes nothing. Reading options go by name too."""

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from splitproof.core.census.parts import ColumnReader
 from splitproof.core.census.sample import SampleReader, sampled_names
 from splitproof.core.census.survey import Census
@@ -16,8 +18,15 @@ from splitproof.core.splits.assignment import Assignment
 from splitproof.core.splits.describe import describe
 from splitproof.core.splits.holdouts import ClassRoles
 from splitproof.core.splits.placement import Placement
+from splitproof.core.splits.places import SPLITS
 
 GIVEN = "given"
+
+
+def given_splits(card: DatasetCard) -> np.ndarray:
+    """Each row's split, where a file's path starts with the split that it was handed in as."""
+    splits = [SPLITS.index(source.path.partition("/")[0]) for source in card.sources]
+    return np.repeat(np.array(splits, np.int8), [source.rows for source in card.sources])
 
 
 def used_columns(card: DatasetCard, config: Config, kind: str) -> list[Column]:

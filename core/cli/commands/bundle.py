@@ -20,7 +20,7 @@ def command(
         from splitproof.core.handover.bundle import bundle
 
         output.progress("Writing the bundle", 0, 1)
-        path = bundle(run, out, keep_addresses=keep_addresses)
+        path = bundle(run, out, keep_addresses=keep_addresses, progress=output.progress)
         output.finish(
             {"path": str(path), "bytes": path.stat().st_size},
             f"Wrote {path}. It holds no traffic row.",

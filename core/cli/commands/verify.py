@@ -8,6 +8,12 @@ from rich.text import Text
 from splitproof.core.cli.console import EventsFile, JsonFlag, reporting
 from splitproof.core.cli.verdicts import status_text
 
+CLOSINGS = {
+    True: "Intact.",
+    False: "NOT INTACT: do not rely on this run.",
+    None: "INCONCLUSIVE: no change was found, but not everything could be checked.",
+}
+
 
 def command(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder or an evidence bundle.")],
@@ -25,7 +31,7 @@ def command(
         table = Table("Contract", "Status", "Why", box=None, pad_edge=False)
         for name, contract in found.contracts.items():
             table.add_row(name, status_text(contract.status), Text(contract.reason))
-        closing = "Intact." if found.intact else "NOT INTACT: do not rely on this run."
+        closing = CLOSINGS[found.intact]
         if found.intact and found.verdict != NO_VERDICT:
             closing += f" Verdict: {found.headline}"
         output.finish(found.model_dump(mode="json"), table, f"\n{closing}")
