@@ -31,6 +31,10 @@ UNPINNED = {
     "audit": {"ais", "ascs"},
     "check": {"ais", "ascs", "device_overlap", "dfdi", "fdss", "fls", "signal_retention"},
 }
+OTHER_CAUSE = (
+    "The cause may also be that this Splitproof reads them differently, since a bundle lists "
+    "neither devices nor families."
+)
 
 
 def rebuild(claim: Claim, source: Path, progress: Progress) -> tuple[dict[str, Contract], str]:
@@ -76,10 +80,10 @@ def rebuild(claim: Claim, source: Path, progress: Progress) -> tuple[dict[str, C
     gate_faults = list(differences(claim.gates, gates, "gates"))
 
     if split_faults and _has_same_rows(claim, fresh) and _is_redrawn(claim, fresh):
-        return stopped(files, drawn_otherwise(software))
+        return stopped(files, drawn_otherwise(software).noting(OTHER_CAUSE))
     differing = {name for name in gates if any(differences(claim.gates.get(name), gates[name]))}
-    is_misread = split_faults or (differing and differing <= UNPINNED[claim.kind])
-    if is_misread and not has_same_reader(software):
+    is_unpinned = differing and differing <= UNPINNED[claim.kind] and not contradictions
+    if (split_faults or is_unpinned) and not has_same_reader(software):
         return stopped(files, read_otherwise(software, split_faults or gate_faults))
     split = Contract.of({"assignment and features": lambda: split_faults})
     judged = Contract.of({"values and verdict": lambda: contradictions + gate_faults})

@@ -156,13 +156,11 @@ def test_a_new_run_and_bundle_need_no_generator_stream(source, tmp_path, split, 
         return audit(source, tmp_path / name, split=split, **OPTIONS | more)
 
     # A guard on the very edge, so that another chance level selects other features.
-    noise = next(f for f in sealed("first").measurements.features if f.name == "noise")
-    edge = noise.device.value - noise.device.chance
-    runs = [
-        sealed(f"edge{step}", guards={"fdss": 2, "dfdi": max(0, edge + step)})
-        for step in (1e-9, -1e-9)
-    ]
-    bundles = [bundle(run, run.path.with_name(f"{run.run_id}.zip")) for run in runs]
+    size = next(f for f in sealed("first").measurements.features if f.name == "size")
+    edge = size.device.value - size.device.chance
+    runs = [sealed(f"edge{n}", guards={"fdss": 2, "dfdi": edge + n * 1e-9}) for n in (1, -1)]
+    assert ["size" in run.retained for run in runs] == [True, False]
+    bundles = [bundle(run, tmp_path / f"{run.run_id}.zip") for run in runs]
     use_another_stream(monkeypatch)
     assert sealed("again").proof.assignment_sha256 == runs[0].proof.assignment_sha256
     assert all(verify(one, source).intact for one in [*runs, *bundles])
@@ -181,7 +179,7 @@ def read_otherwise(monkeypatch, **options):
 
 
 @pytest.mark.parametrize(
-    "reading", [{"drop": ("noise",)}, {"benign": "dos"}, {"label": "no such column"}], ids=str
+    "reading", [{"drop": ("noise",)}, {"families": {"dos": "benign"}}, {"label": "no such column"}], ids=str
 )
 def test_the_same_bytes_read_otherwise_are_not_called_altered(
     stored, source, tmp_path, reading, monkeypatch
