@@ -3,51 +3,19 @@
 import altair as alt
 
 from splitproof.core.charts import style
-from splitproof.core.charts.heatmap import heatmap
-from splitproof.core.charts.style import WIDTH, colour_by, names_down, table
+from splitproof.core.charts.style import WIDTH, as_chart, colour_by, names_down, table
+from splitproof.core.evidence.figures import (
+    MOST_FEATURES,
+    correlation_spec,
+    outliers_spec,
+    selection_spec,
+)
 from splitproof.core.features.health import Health
-from splitproof.core.features.selection import above_chance
 from splitproof.core.gates.measurements import Measurements
-
-OUTCOMES = {
-    "retained": ("Retained", style.GREEN, "circle"),
-    "device": ("Tells the device", style.RED, "triangle-up"),
-    "drift": ("Drifts", style.AMBER, "diamond"),
-    "missing": ("Mostly missing", style.VIOLET, "cross"),
-    "constant": ("Constant", style.GREY, "square"),
-    "rank": ("Not among the best", style.BLUE, "triangle-down"),
-}
-MOST_FEATURES = 30
 
 
 def utility_against_device(measured: Measurements) -> alt.LayerChart:
-    """A safe and useful feature lies high up, and left of the guard."""
-    choices = {choice.name: choice for choice in measured.selection}
-    met = [OUTCOMES[cause] for cause in OUTCOMES if cause in {c.cause for c in choices.values()}]
-    data = table(
-        {
-            "feature": feature.name,
-            "utility": feature.utility or 0,
-            "device": above_chance(feature),
-            "outcome": OUTCOMES[choices[feature.name].cause][0],
-            "reason": choices[feature.name].reason,
-        }
-        for feature in measured.features
-    )
-    shapes = alt.Scale(domain=[name for name, *_ in met], range=[shape for *_, shape in met])
-    points = (
-        alt.Chart(data)
-        .mark_point(filled=True, size=80, opacity=0.85)
-        .encode(
-            x=alt.X("device:Q", title="Device dependency (NMI above chance)").axis(tickCount=10),
-            y=alt.Y("utility:Q", title="Label information").axis(format="%"),
-            color=colour_by("outcome", {name: colour for name, colour, _ in met}),
-            shape=alt.Shape("outcome:N", scale=shapes, title=None),
-            tooltip=["feature:N", alt.Tooltip("utility:Q", format=".1%"), "reason:N"],
-        )
-    )
-    guard = [style.marker(measured.guards.dfdi, "guard")] if measured.guards else []
-    return alt.LayerChart(layer=[points, *guard], width=WIDTH, height=340)
+    return as_chart(selection_spec(measured))
 
 
 def drift_by_split(measured: Measurements, threshold: float) -> alt.LayerChart:
@@ -85,27 +53,8 @@ def drift_by_split(measured: Measurements, threshold: float) -> alt.LayerChart:
 
 
 def correlation(health: Health) -> alt.LayerChart:
-    cells = [
-        (first, second, value)
-        for first, line in zip(health.correlated, health.correlation, strict=True)
-        for second, value in zip(health.correlated, line, strict=True)
-    ]
-    return heatmap(
-        cells, row="Feature", column="Feature", value="Pearson", scale="diverging", domain=(-1, 1)
-    )
+    return as_chart(correlation_spec(health))
 
 
 def outliers(health: Health) -> alt.LayerChart:
-    """The share of train that each rule calls an outlier."""
-    top = sorted(health.features, key=lambda feature: -(feature.iqr_outliers or 0))[:MOST_FEATURES]
-    cells = [
-        (feature.name, rule, share)
-        for feature in top
-        if feature.iqr_outliers is not None
-        for rule, share in (
-            ("1.5 IQR", feature.iqr_outliers),
-            ("3 deviations", feature.z_outliers),
-            ("3.5 MAD", feature.mad_outliers),
-        )
-    ]
-    return heatmap(cells, row="Feature", column="Rule", value="Outliers", number_format=".1%")
+    return as_chart(outliers_spec(health))

@@ -1,24 +1,22 @@
-"""Colours and wording that every chart shares. Each colour reads on white and on near-black."""
+"""What Altair charts share: their parts, and how they write numbers."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import altair as alt
 
-BLUE, AMBER, GREEN, RED, VIOLET, GREY = (
-    "#4f6bed",
-    "#e8960c",
-    "#14a38b",
-    "#d6455d",
-    "#9a63d8",
-    "#8a93a5",
-)
-INK = "currentColor"
-"""Text and rules take the page's own text colour."""
-BLUE_RAMP = ["rgba(79, 107, 237, 0.10)", "rgba(63, 86, 214, 1)"]
-"""Low values fade into the background, whichever it is."""
-SPLIT_COLOURS = {"train": BLUE, "validation": AMBER, "test": GREEN, "quarantine": GREY}
-LABEL_WIDTH, WIDTH = 220, 620
+from splitproof.core.evidence import chart_specs
+from splitproof.core.evidence.chart_specs import AMBER as AMBER
+from splitproof.core.evidence.chart_specs import BLUE as BLUE
+from splitproof.core.evidence.chart_specs import GREEN as GREEN
+from splitproof.core.evidence.chart_specs import GREY as GREY
+from splitproof.core.evidence.chart_specs import INK as INK
+from splitproof.core.evidence.chart_specs import LABEL_WIDTH as LABEL_WIDTH
+from splitproof.core.evidence.chart_specs import RED as RED
+from splitproof.core.evidence.chart_specs import SPLIT_COLOURS as SPLIT_COLOURS
+from splitproof.core.evidence.chart_specs import VIOLET as VIOLET
+from splitproof.core.evidence.chart_specs import WIDTH as WIDTH
+from splitproof.core.evidence.chart_specs import table as table
 
 
 def rounded(value: float, digits: int, threshold: float | None = None) -> str:
@@ -44,30 +42,20 @@ def plus_minus(deviation: float | None) -> str:
     return f" ± {deviation:.2g}" if deviation and deviation > 1e-12 else ""
 
 
-def table(rows: Iterable[Mapping[str, Any]]) -> Any:
-    """Chart data without pandas. Names from a dataset belong in values, never in keys."""
-    # alt.InlineData would check every row against the schema, which takes longer than drawing.
-    return {"values": [dict(row) for row in rows]}
+def as_chart(spec: chart_specs.Spec) -> Any:
+    """A plain specification as an Altair chart. `from_dict` would take longer than drawing."""
+    if "layer" in spec:
+        return alt.LayerChart(**spec | {"layer": [as_chart(layer) for layer in spec["layer"]]})
+    return alt.Chart(**spec | {"encoding": alt.FacetedEncoding(**spec["encoding"])})
 
 
 def colour_by(field: str, colours: Mapping[str, str], title: str | None = None) -> alt.Color:
-    return alt.Color(
-        f"{field}:N",
-        scale=alt.Scale(domain=list(colours), range=list(colours.values())),
-        legend=alt.Legend(title=title, orient="top", labelLimit=LABEL_WIDTH),
-    )
+    return alt.Color(**chart_specs.colour_spec(field, colours, title))
 
 
 def names_down(field: str, order: Iterable[str]) -> alt.Y:
-    """A y axis of names from the data, each one shown, in this order."""
-    axis = alt.Axis(labelLimit=LABEL_WIDTH, labelOverlap=False, ticks=False, domain=False)
-    return alt.Y(f"{field}:N", title=None, scale=alt.Scale(domain=list(order)), axis=axis)
+    return alt.Y(**chart_specs.names_spec(field, order))
 
 
 def marker(value: float, name: str) -> alt.LayerChart:
-    """A dashed upright line at a value, with its name."""
-    base = alt.Chart().encode(x=alt.X("at:Q"))
-    line = base.mark_rule(strokeDash=[4, 3], color=INK, opacity=0.7)
-    label = base.mark_text(align="left", baseline="bottom", dy=-2, color=INK, fontSize=11)
-    layers = [line, label.encode(text="name:N", y=alt.value(0))]
-    return alt.LayerChart(data=table([{"at": value, "name": f"{name} {value:g}"}]), layer=layers)
+    return as_chart(chart_specs.marker_spec(value, name))

@@ -22,7 +22,7 @@ from splitproof.core.evidence import prose, records, tables
 from splitproof.core.evidence.contracts import examine, report_files
 from splitproof.core.evidence.copying import copy_data
 from splitproof.core.evidence.derivation import Derived, derive
-from splitproof.core.evidence.figures import figures
+from splitproof.core.evidence.figures import stored_figures
 from splitproof.core.evidence.files import RunFiles
 from splitproof.core.evidence.folder import sealed_folder
 from splitproof.core.evidence.manifest import ADDED_LATER
@@ -133,7 +133,7 @@ def _write_documents(run: RunFiles, derived: Derived) -> None:
         **{name: csv_text(make(run)) for name, make in tables.TABLES.items()},
         prose.SUMMARY: prose.preprocessing_summary(run),
         prose.CARD: prose.dataset_card(run),
-        **figures(run),
+        **stored_figures(run),
     }
     for name, content in documents.items():
         _write(run.path, name, content)

@@ -1,5 +1,6 @@
 """The charts of a dataset, its split, gates and features: their numbers, and that they draw."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -54,6 +55,17 @@ def test_every_chart_is_valid_and_draws_names_as_text(run):
     for text, made in charts.items():
         for chart in made:
             assert text in vl_convert.vegalite_to_svg(chart.to_dict())
+
+
+def test_a_run_stores_the_figures_that_the_pages_draw(run):
+    registry = json.loads((run.path / "figures/registry.json").read_text())
+    specs = {
+        entry["file"]: json.loads((run.path / entry["file"]).read_text()) for entry in registry
+    }
+    for spec in specs.values():
+        assert spec["title"].replace("'", "") in vl_convert.vegalite_to_svg(spec).replace("'", "")
+    stored = specs["figures/families.vl.json"]["data"]["values"]
+    assert stored == rows_of(split.family_mix(run.measurements.split))
 
 
 def test_the_family_mix_is_each_splits_share_of_known_rows():
