@@ -103,7 +103,7 @@ def with_stored_draws(fresh: Measurements, stored: Measurements) -> Measurements
     return fresh.model_copy(update={"features": features, "selection": stored.selection})
 
 
-def examine(
+def check_contracts(
     run: RunFiles, derived: Derived, extra: Mapping[str, Mapping[str, Check]] | None = None
 ) -> dict[str, Contract]:
     """Compares the run's files with what was derived from its rows."""

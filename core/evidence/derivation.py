@@ -1,4 +1,4 @@
-"""All that follows from the rows and their places. Sealing stores it; the harness redoes it."""
+"""All that follows from the rows and their assignment. Sealing stores it; the harness redoes it."""
 
 import hashlib
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ def derive(
     retained: list[str] | None = None,
 ) -> Derived:
     """`retained` names the features to fit, where those are not the ones selected here."""
-    card, place = census.table.card, assignment.place
+    card, split_code = census.table.card, assignment.place
     measured = measure_exactly(census, assignment, config, kind, progress)
     release_memory()
     candidates = card.names("feature")
@@ -47,20 +47,20 @@ def derive(
     is_known = class_roles(card, config, kind).is_known
     return Derived(
         measurements=measured,
-        preprocessor=_fit(census, place == TRAIN, names, progress),
+        preprocessor=_fit(census, split_code == TRAIN, names, progress),
         proof=Proof(
             rows=measured.split.rows,
             zero_day=measured.split.zero_day,
             signature_columns=tuple(sorted(candidates)),
             signatures_sha256=census.signatures_sha256,
-            assignment_sha256=assignment_digest(place),
+            assignment_sha256=assignment_digest(split_code),
         ),
-        device_table=device_assignment(census.cells, census.index.cell, place, is_known),
+        device_table=device_assignment(census.cells, census.index.cell, split_code, is_known),
     )
 
 
-def assignment_digest(place: np.ndarray) -> str:
-    return hashlib.sha256(place.data).hexdigest()
+def assignment_digest(split_code: np.ndarray) -> str:
+    return hashlib.sha256(split_code.data).hexdigest()
 
 
 def _fit(

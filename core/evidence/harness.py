@@ -15,13 +15,13 @@ from splitproof.core.evidence.contracts import (
     Check,
     Contract,
     artifact_checks,
+    check_contracts,
     contract_file,
-    examine,
     with_stored_draws,
 )
 from splitproof.core.evidence.files import RunFiles
 from splitproof.core.evidence.manifest import added_faults, added_results, manifest_faults
-from splitproof.core.evidence.recheck import Recheck
+from splitproof.core.evidence.recheck import Remeasured
 from splitproof.core.evidence.software import has_same_chance
 from splitproof.core.gates.rules import changes_since
 
@@ -83,7 +83,7 @@ def verify_run(
     if with_results:
         sealing["hashes of probes and models"] = lambda: added_faults(run.path)
     try:
-        again = Recheck.of(run, progress)
+        again = Remeasured.of(run, progress)
     except DAMAGE as error:
         cause = str(error).splitlines()[0].rstrip(".")
         skipped = Contract.not_checked("The run's rows could not be measured again.")
@@ -101,7 +101,7 @@ def verify_run(
         hashed.append("the chance levels, which this numpy draws differently")
     else:
         extra["scientific_gate"] = {"chance levels": lambda: redrawn}
-    contracts = examine(run, again.derived, extra)
+    contracts = check_contracts(run, again.derived, extra)
     if any(contract.status == "FAIL" for contract in contracts.values()):
         return Verification.of(contracts, UNVERIFIED)
     contracts["scientific_gate"] = contracts["scientific_gate"].noting(rules_note(run.rules))

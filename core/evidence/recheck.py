@@ -14,7 +14,7 @@ from splitproof.core.evidence import records
 from splitproof.core.evidence.assignments import places_of, read_span
 from splitproof.core.evidence.derivation import Derived, derive
 from splitproof.core.evidence.files import RunFiles
-from splitproof.core.evidence.shards import Emitter
+from splitproof.core.evidence.shards import ShardBuilder
 from splitproof.core.planning.exact import GIVEN, class_roles, given_splits
 from splitproof.core.splits.assignment import Assignment, repair, unrouted
 from splitproof.core.splits.places import TEST, UNKNOWN_LABEL, before_quarantine
@@ -22,22 +22,22 @@ from splitproof.core.splits.routing import by_rows, route
 
 
 @dataclass(frozen=True)
-class Recheck:
+class Remeasured:
     run: RunFiles
     census: Census
-    place: np.ndarray
+    split_code: np.ndarray
     derived: Derived
     progress: Progress
 
     @classmethod
-    def of(cls, run: RunFiles, progress: Progress) -> Recheck:
+    def of(cls, run: RunFiles, progress: Progress) -> Remeasured:
         path, spans = run.file(records.ASSIGNMENTS), part_spans(run.table)
         lines = pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
         if lines != spans[-1][1].stop:
             raise ValueError(
                 f"{records.ASSIGNMENTS} has {lines:,} rows, and the data {spans[-1][1].stop:,}"
             )
-        place = np.concatenate(
+        split_code = np.concatenate(
             each(lambda task: places_of(read_span(path, task[1], "split", "reason")), spans)
         )
         census, config = survey(run.table, progress), run.config
@@ -48,24 +48,26 @@ class Recheck:
         else:
             routing = unrouted(roles) if kind in (GIVEN, "random") else by_rows(roles, kind)
         # The search is not repeated: the run's own assignment is what must hold up.
-        assignment = Assignment(place, routing, run.measurements.split.cost)
+        assignment = Assignment(split_code, routing, run.measurements.split.cost)
         derived = derive(census, assignment, config, kind, progress, run.measurements.retained)
-        return cls(run, census, place, derived, progress)
+        return cls(run, census, split_code, derived, progress)
 
     def protocol_faults(self) -> Iterator[str]:
         """Where the assignment breaks the rules of its own kind of split."""
         cells, index, split = self.census.cells, self.census.index, self.derived.measurements.split
         roles = class_roles(self.run.card, self.run.config, split.kind)
-        if split.kind == GIVEN and (self.place != given_splits(self.run.card)).any():
+        if split.kind == GIVEN and (self.split_code != given_splits(self.run.card)).any():
             yield "rows are not in the split whose files they came from"
         is_usable = (roles.is_known | roles.is_holdout)[cells.label][index.cell]
-        if (is_usable == (self.place == UNKNOWN_LABEL)).any():
+        if (is_usable == (self.split_code == UNKNOWN_LABEL)).any():
             yield "the rows quarantined for their label are not those with an unknown label"
         if not split.is_repaired:
             return
-        if (repair(before_quarantine(self.place), cells, index, roles) != self.place).any():
+        if (
+            repair(before_quarantine(self.split_code), cells, index, roles) != self.split_code
+        ).any():
             yield "the quarantined rows are not the twins"
-        if (self.place[roles.is_holdout[cells.label][index.cell]] != TEST).any():
+        if (self.split_code[roles.is_holdout[cells.label][index.cell]] != TEST).any():
             yield "holdout rows lie outside test"
         if split.kind == "device" and split.before_repair.devices:
             yield "a device has known-class rows in two splits"
@@ -75,15 +77,15 @@ class Recheck:
     def row_faults(self) -> Iterator[str]:
         """Where the assignments and shards differ from what the data gives."""
         run = self.run
-        emitter = Emitter.of(self.census, self.place, run.holdouts, run.preprocessor)
+        builder = ShardBuilder.of(self.census, self.split_code, run.holdouts, run.preprocessor)
 
         def compare(task: tuple[int, tuple[Part, slice]]) -> dict[str, bool]:
             number, (part, span) = task
-            lines = emitter.assignments(part, span)
+            lines = builder.assignments(part, span)
             matches = {
                 records.ASSIGNMENTS: lines.equals(read_span(run.file(records.ASSIGNMENTS), span))
             }
-            for split, shard in emitter.shards(lines, emitter.features(part), span):
+            for split, shard in builder.shards(lines, builder.features(part), span):
                 name = records.shard_file(split, number)
                 matches[name] = shard.equals(pl.read_parquet(run.file(name), glob=False))
             return matches

@@ -19,7 +19,7 @@ from splitproof.core.common.progress import Progress
 from splitproof.core.common.record import Record
 from splitproof.core.common.sheets import csv_text
 from splitproof.core.evidence import prose, records, tables
-from splitproof.core.evidence.contracts import examine, report_files
+from splitproof.core.evidence.contracts import check_contracts, report_files
 from splitproof.core.evidence.copying import copy_data
 from splitproof.core.evidence.derivation import Derived, derive
 from splitproof.core.evidence.figures import stored_figures
@@ -29,7 +29,7 @@ from splitproof.core.evidence.manifest import ADDED_LATER
 from splitproof.core.evidence.receipts import file_stamps, write_receipt
 from splitproof.core.evidence.run import Run
 from splitproof.core.evidence.shard_files import write_shards
-from splitproof.core.evidence.shards import Emitter
+from splitproof.core.evidence.shards import ShardBuilder
 from splitproof.core.evidence.software import software_marks
 from splitproof.core.features.health import Health, feature_health
 from splitproof.core.gates.verdict import judge
@@ -40,7 +40,7 @@ from splitproof.core.splits.assignment import Assignment
 from splitproof.core.splits.places import SPLITS
 
 Splitter = Callable[[Census], tuple[Assignment, Config, str]]
-"""Gives each row's place, the settings with their defaults filled in, and the kind of split."""
+"""Gives each row's split, the settings with their defaults filled in, and the kind of split."""
 
 
 def seal(
@@ -68,11 +68,13 @@ def seal(
             judgement=judgement,
             measurements=derived.measurements,
         )
-        emitter = Emitter.of(census, assignment.place, config.holdout or (), derived.preprocessor)
+        builder = ShardBuilder.of(
+            census, assignment.place, config.holdout or (), derived.preprocessor
+        )
         roles = class_roles(table.card, config, split_kind)
         with beside(partial(compare, census, assignment.place, roles, config, judgement)) as naive:
-            twin_shares = write_shards(draft, emitter, hashed, log)
-            health = _health(emitter)
+            twin_shares = write_shards(draft, builder, hashed, log)
+            health = _health(builder)
             log("Comparing with baselines", 0, 1)
             context = records.Context(
                 baselines=naive(), health=health, retained_twin_share=twin_shares
@@ -116,15 +118,15 @@ def _write(draft: Path, name: str, content: object) -> None:
     (draft / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-def _health(emitter: Emitter) -> Health:
-    census, place = emitter.census, emitter.place
+def _health(builder: ShardBuilder) -> Health:
+    census, split_code = builder.census, builder.split_code
     duplicates: dict[str, float] = {}
     for split, name in enumerate(SPLITS):
-        if len(twin := census.index.twin[place == split]):
+        if len(twin := census.index.twin[split_code == split]):
             twins = twin[twin != ALONE]
             duplicates[name] = (len(twins) - int(np.count_nonzero(np.bincount(twins)))) / len(twin)
     read = SampleReader(census.sample, census.table.card)
-    return feature_health(read, emitter.preprocessor, place[census.sample.rows], duplicates)
+    return feature_health(read, builder.preprocessor, split_code[census.sample.rows], duplicates)
 
 
 def _write_documents(run: RunFiles, derived: Derived) -> None:
@@ -137,7 +139,7 @@ def _write_documents(run: RunFiles, derived: Derived) -> None:
     }
     for name, content in documents.items():
         _write(run.path, name, content)
-    contracts = examine(run, derived)
+    contracts = check_contracts(run, derived)
     if broken := [contract.reason for contract in contracts.values() if contract.status != "PASS"]:
         raise RuntimeError(f"The new run fails its own harness: {broken}")
     for name, content in report_files(run, contracts).items():

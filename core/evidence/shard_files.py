@@ -13,27 +13,27 @@ from splitproof.core.common.parallel import stream
 from splitproof.core.common.parquet import write_rows
 from splitproof.core.common.progress import Progress
 from splitproof.core.evidence import records
-from splitproof.core.evidence.shards import Emitter, feature_keys, retained_twin_share
+from splitproof.core.evidence.shards import ShardBuilder, feature_keys, retained_twin_share
 
 
 def write_shards(
-    draft: Path, emitter: Emitter, hashed: dict[str, str], progress: Progress
+    draft: Path, builder: ShardBuilder, hashed: dict[str, str], progress: Progress
 ) -> dict[str, float]:
     """Writes the shards and the assignments, and returns the twin shares on retained features."""
-    keys = np.zeros(len(emitter.place), np.uint64)
+    keys = np.zeros(len(builder.split_code), np.uint64)
 
     def emit(task: tuple[int, tuple[Part, slice]]) -> pl.DataFrame:
         number, (part, span) = task
-        lines, features = emitter.assignments(part, span), emitter.features(part)
+        lines, features = builder.assignments(part, span), builder.features(part)
         keys[span] = feature_keys(features, part.rows)
-        for split, shard in emitter.shards(lines, features, span):
+        for split, shard in builder.shards(lines, features, span):
             name = records.shard_file(split, number)
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             write_rows(shard, draft / name)
             hashed[name] = file_sha256(draft / name)
         return lines
 
-    tasks = list(enumerate(part_spans(emitter.census.table)))
+    tasks = list(enumerate(part_spans(builder.census.table)))
     pieces = (lines.to_arrow() for lines in stream(emit, tasks, "Writing shards", progress))
     first = next(pieces)
     repeating = ["source_file", "device", "class", "split", "reason"]
@@ -44,7 +44,7 @@ def write_shards(
         for piece in pieces:
             writer.write_table(piece)
     return (
-        retained_twin_share(emitter.census, emitter.place, keys)
-        if emitter.preprocessor.steps
+        retained_twin_share(builder.census, builder.split_code, keys)
+        if builder.preprocessor.steps
         else {}
     )

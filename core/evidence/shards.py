@@ -31,11 +31,11 @@ def with_taxonomy(lines: pl.DataFrame, card: DatasetCard) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class Emitter:
+class ShardBuilder:
     """Gives, part by part, the rows that a run holds. Sealing writes them; the harness compares."""
 
     census: Census
-    place: np.ndarray
+    split_code: np.ndarray
     holdouts: tuple[str, ...]
     preprocessor: Preprocessor
     in_train: np.ndarray
@@ -44,15 +44,17 @@ class Emitter:
     def of(
         cls,
         census: Census,
-        place: np.ndarray,
+        split_code: np.ndarray,
         holdouts: tuple[str, ...],
         preprocessor: Preprocessor,
-    ) -> Emitter:
-        return cls(census, place, holdouts, preprocessor, twins_in_train(census.index, place))
+    ) -> ShardBuilder:
+        return cls(
+            census, split_code, holdouts, preprocessor, twins_in_train(census.index, split_code)
+        )
 
     def assignments(self, part: Part, span: slice) -> pl.DataFrame:
         twin = self.census.index.twin[span]
-        return assignment_rows(part.tags, self.place[span], twin, self.in_train, self.holdouts)
+        return assignment_rows(part.tags, self.split_code[span], twin, self.in_train, self.holdouts)
 
     def features(self, part: Part) -> pl.DataFrame:
         return read_part(part, self.preprocessor.inputs)
@@ -71,7 +73,7 @@ class Emitter:
             # A feature may be called `class`, or collide with another's one-hot name.
             names = (f"{column.name}{f'.{n}' if n else ''}" for n in count())
             columns[next(name for name in names if name not in columns)] = column
-        frame, split = pl.DataFrame(columns), np.minimum(self.place[span], len(SPLITS))
+        frame, split = pl.DataFrame(columns), np.minimum(self.split_code[span], len(SPLITS))
         for number, name in enumerate([*SPLITS, QUARANTINE]):
             if (chosen := split == number).any() or span.start == 0:
                 yield name, frame.filter(pl.Series(chosen))
@@ -85,14 +87,16 @@ def feature_keys(features: pl.DataFrame, rows: int) -> np.ndarray:
     return keys
 
 
-def retained_twin_share(census: Census, place: np.ndarray, keys: np.ndarray) -> dict[str, float]:
-    train, test = keys[place == TRAIN], keys[place == TEST]
+def retained_twin_share(
+    census: Census, split_code: np.ndarray, keys: np.ndarray
+) -> dict[str, float]:
+    train, test = keys[split_code == TRAIN], keys[split_code == TEST]
     if not len(train):
         return {}
     train.sort()
     order = np.argsort(test)
     test = test[order]
     has_twin = train.take(train.searchsorted(test), mode="clip") == test
-    label = census.cells.label[census.index.cell[place == TEST]][order]
+    label = census.cells.label[census.index.cell[split_code == TEST]][order]
     rows, twins = np.bincount(label), np.bincount(label, has_twin)
     return {census.cells.classes[n].name: twins[n] / rows[n] for n in np.flatnonzero(rows)}

@@ -10,7 +10,7 @@ from splitproof.core.common.sheets import FORMULA_STARTS
 from splitproof.core.evidence.files import RunFiles
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.measures.counts import crosstab
-from splitproof.core.splits.places import PLACES, QUARANTINE, SPLITS, split_rows
+from splitproof.core.splits.places import QUARANTINE, SPLIT_CODES, SPLITS, split_rows
 
 Lines = list[dict[str, Any]]
 
@@ -97,10 +97,10 @@ def baseline_comparison(run: RunFiles) -> Lines:
 
 
 def device_assignment(
-    cells: Cells, cell: np.ndarray, place: np.ndarray, is_known: np.ndarray
+    cells: Cells, cell: np.ndarray, split_code: np.ndarray, is_known: np.ndarray
 ) -> str:
     """CSV of every device: where its known-class rows lie, and all its rows per split."""
-    by_cell = split_rows(crosstab(cell, place, (len(cells.rows), PLACES)))
+    by_cell = split_rows(crosstab(cell, split_code, (len(cells.rows), SPLIT_CODES)))
     rows, known = np.zeros((2, len(cells.devices) + 1, by_cell.shape[1]), np.int64)
     np.add.at(rows, cells.device, by_cell)
     np.add.at(known, cells.device, by_cell * is_known[cells.label, None])

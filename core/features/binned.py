@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from splitproof.core.features.layout import IN_TRAIN, STRETCHES, Attribute, Layout, Stretches
+from splitproof.core.features.layout import IN_TRAIN, SEGMENTS, Attribute, Layout, Segments
 from splitproof.core.measures.binning import BLOCK, CategoryBins, NumberBins
 from splitproof.core.measures.counts import crosstab, fits_dense, key_type, tally
 from splitproof.core.measures.distance import js_divergence, ks_distance, total_variation
@@ -26,7 +26,7 @@ class Drift:
 
 class BinnedColumn:
     def __init__(self, arranged: np.ndarray, is_text: bool, layout: Layout) -> None:
-        """Takes the values in the layout's order, and sorts each stretch of them in place.
+        """Takes the values in the layout's order, and sorts each segment of them in place.
 
         It lasts until this thread bins another column in the same layout.
         """
@@ -39,27 +39,27 @@ class BinnedColumn:
         pairs, self._rows = _count(layout, bins.assign(arranged), bins.count)
         self._group = (pairs // bins.count).astype(np.intp, copy=False)
         self._bin = pairs - self._group * bins.count
-        stretch = layout.stretch[self._group]
-        self._by_stretch = crosstab(stretch, self._bin, (STRETCHES, bins.count), self._rows)
+        segment = layout.segment[self._group]
+        self._by_segment = crosstab(segment, self._bin, (SEGMENTS, bins.count), self._rows)
         self._ordered = {layout.occupied(IN_TRAIN): _present(train)}
 
-    def ordered(self, stretches: Stretches) -> np.ndarray:
-        """The values present in these stretches, ascending."""
-        stretches = self.layout.occupied(stretches)
-        if stretches not in self._ordered:
-            if len(stretches) == 1:
-                values = self._values[self.layout.span(stretches[0])]
+    def ordered(self, segments: Segments) -> np.ndarray:
+        """The values present in these segments, ascending."""
+        segments = self.layout.occupied(segments)
+        if segments not in self._ordered:
+            if len(segments) == 1:
+                values = self._values[self.layout.span(segments[0])]
                 values.sort()
             else:
-                values = np.concatenate([[], *(self.ordered((n,)) for n in stretches)])
+                values = np.concatenate([[], *(self.ordered((n,)) for n in segments)])
                 values.sort(kind="stable")  # Merges the sorted runs.
-            self._ordered[stretches] = _present(values)
-        return self._ordered[stretches]
+            self._ordered[segments] = _present(values)
+        return self._ordered[segments]
 
-    def histogram(self, stretches: Stretches) -> np.ndarray:
-        return self._by_stretch.take(stretches, axis=0).sum(axis=0)
+    def histogram(self, segments: Segments) -> np.ndarray:
+        return self._by_segment.take(segments, axis=0).sum(axis=0)
 
-    def drift(self, first: Stretches, second: Stretches) -> Drift:
+    def drift(self, first: Segments, second: Segments) -> Drift:
         here, there = self.histogram(first), self.histogram(second)
         sizes = int(here[:-1].sum()), int(there[:-1].sum())
         if sizes == (0, 0):
@@ -70,9 +70,9 @@ class BinnedColumn:
             distance = ks_distance(self.ordered(first), self.ordered(second))
         return Drift(float(js_divergence(here, there)), distance, sizes)
 
-    def against(self, attribute: Attribute, stretches: Stretches, *, named: bool) -> Association:
+    def against(self, attribute: Attribute, segments: Segments, *, named: bool) -> Association:
         """The bins against an attribute of the rows, as `Layout.grouping` counts it."""
-        grouping = self.layout.grouping(attribute, stretches, named=named)
+        grouping = self.layout.grouping(attribute, segments, named=named)
         code, end = grouping.code[self._group], len(grouping.margin)
         pairs, rows = tally(code * self.bins + self._bin, self._rows)
         _, by_bin = tally(self._bin, self._rows * (code < end))
@@ -85,7 +85,7 @@ def _present(ascending: np.ndarray) -> np.ndarray:
 
 
 def _count(layout: Layout, bins: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    cells = len(layout.stretch) * width
+    cells = len(layout.segment) * width
     step = max(4 * BLOCK, 4 * cells) if fits_dense(cells, len(bins)) else len(bins)
     counted = []
     for start in range(0, max(1, len(bins)), max(1, step)):

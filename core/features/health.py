@@ -39,9 +39,9 @@ class Health(Record):
 
 
 def feature_health(
-    read: Reader, preprocessor: Preprocessor, place: np.ndarray, duplicates: dict[str, float]
+    read: Reader, preprocessor: Preprocessor, split_code: np.ndarray, duplicates: dict[str, float]
 ) -> Health:
-    rows = {name: np.flatnonzero(place == split) for split, name in enumerate(SPLITS)}
+    rows = {name: np.flatnonzero(split_code == split) for split, name in enumerate(SPLITS)}
     rows = {name: found for name, found in rows.items() if len(found)}
     steps = preprocessor.steps if SPLITS[TRAIN] in rows else ()
     features = []
@@ -66,7 +66,7 @@ def feature_health(
             correlation = np.atleast_2d(np.corrcoef(list(transformed.values())))
     summary = _summary(features, correlation, list(rows))
     return Health(
-        rows=len(place),
+        rows=len(split_code),
         features=tuple(features),
         correlated=tuple(transformed)[: len(correlation)],
         correlation=tuple(tuple(defined(value) for value in line) for line in correlation),

@@ -19,7 +19,7 @@ from splitproof.core.features.layout import (
     VALIDATION_KNOWN,
     VALIDATION_TWINS,
     Layout,
-    Stretches,
+    Segments,
 )
 from splitproof.core.measures.balance import defined
 from splitproof.core.measures.information import Association, conditional_nmi
@@ -85,9 +85,9 @@ def _measure(
     column: Column, binned: BinnedColumn, evaluated: Sequence[str], is_sampled: bool
 ) -> FeatureMeasures:
     layout = binned.layout
-    drifts: dict[tuple[Stretches, Stretches], Estimate] = {}
+    drifts: dict[tuple[Segments, Segments], Estimate] = {}
 
-    def drift(first: Stretches, second: Stretches) -> Estimate:
+    def drift(first: Segments, second: Segments) -> Estimate:
         sides = layout.occupied(first), layout.occupied(second)
         if sides not in drifts:
             measured = binned.drift(*sides)
@@ -132,8 +132,8 @@ def _measure(
     )
 
 
-def _dependency(binned: BinnedColumn, stretches: Stretches, is_sampled: bool) -> Dependency:
-    association = binned.against("device", stretches, named=True)
+def _dependency(binned: BinnedColumn, segments: Segments, is_sampled: bool) -> Dependency:
+    association = binned.against("device", segments, named=True)
     if len(association.second) < 2:
         return Dependency(value=None, margin=float(is_sampled))
     chance = association.rough_chance if is_sampled else association.chance

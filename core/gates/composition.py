@@ -3,8 +3,8 @@
 import numpy as np
 
 from splitproof.core.common.errors import listing
-from splitproof.core.gates.gate import Reading, plural
-from splitproof.core.gates.leakage import lacking
+from splitproof.core.gates.gate import GateValue, plural
+from splitproof.core.gates.leakage import if_a_split_is_empty
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.measures.balance import family_divergences, membership, ratio_error
 from splitproof.core.measures.counts import shares
@@ -21,10 +21,10 @@ REASON_WORDS = {
 }
 
 
-def ais(measured: Measurements) -> Reading:
+def ais(measured: Measurements) -> GateValue:
     split = measured.split
     if split.known.ais is None:
-        return lacking(split) or Reading()
+        return if_a_split_is_empty(split) or GateValue()
     families, members, rows = _known_classes(split)
     mix = {name: shares(counts @ members) for name, counts in rows.items()}
     gaps = sorted(
@@ -36,7 +36,7 @@ def ais(measured: Measurements) -> Reading:
         f"{families[n]} is {mix['train'][n]:.0%} of train but {mix[name][n]:.0%} of {name}"
         for _, n, name in gaps
     ]
-    return Reading(
+    return GateValue(
         value=split.known.ais,
         finding=f"The family mix differs from train's by {1 - split.known.ais:.0%} on average.",
         culprits=tuple(dict.fromkeys(families[n] for _, n, _ in gaps)),
@@ -47,10 +47,10 @@ def ais(measured: Measurements) -> Reading:
     )
 
 
-def ascs(measured: Measurements) -> Reading:
+def ascs(measured: Measurements) -> GateValue:
     split = measured.split
     if split.known.ascs is None:
-        return lacking(split) or Reading()
+        return if_a_split_is_empty(split) or GateValue()
     families, members, rows = _known_classes(split)
     culprits, shown = [], []
     for name in split.evaluated:
@@ -62,7 +62,7 @@ def ascs(measured: Measurements) -> Reading:
             shown.append(f"{name.capitalize()} lacks {listing(absent)}.")
         if mixed := [families[n] for n in uneven if not is_absent[n]]:
             shown.append(f"In {name}, the classes of {listing(mixed)} are mixed differently.")
-    return Reading(
+    return GateValue(
         value=split.known.ascs,
         finding="Within families, the class mix diverges from train's by "
         f"{1 - split.known.ascs:.2f} on average.",
@@ -74,15 +74,15 @@ def ascs(measured: Measurements) -> Reading:
     )
 
 
-def ratio_drift(measured: Measurements) -> Reading:
+def ratio_drift(measured: Measurements) -> GateValue:
     split = measured.split
     if split.ratios is None:
-        return Reading(
+        return GateValue(
             applies=False, finding="A split that someone else made has no target ratios."
         )
     rows = np.array([getattr(split.rows, name) for name in SPLITS])
     if not rows.any():
-        return Reading(finding="Every row is in quarantine.")
+        return GateValue(finding="Every row is in quarantine.")
     reached = "/".join(f"{100 * share:.1f}" for share in shares(rows))
     target = "/".join(f"{100 * share:g}" for share in split.ratios)
     large = [d for d in split.devices if d.rows.total > min(split.ratios) * split.rows.total]
@@ -97,7 +97,7 @@ def ratio_drift(measured: Measurements) -> Reading:
         causes.append("Every device with a holdout row went to test.")
     if (removed := split.rows.quarantine / split.rows.total) > 0.01:
         causes.append(f"Quarantine removed {removed:.0%} of the rows.")
-    return Reading(
+    return GateValue(
         value=100 * float(ratio_error(rows, split.ratios)),
         finding=f"The rows fall {reached}, against a target of {target}.",
         culprits=tuple(device.name for device in large),
@@ -106,7 +106,7 @@ def ratio_drift(measured: Measurements) -> Reading:
     )
 
 
-def quarantine_rate(measured: Measurements) -> Reading:
+def quarantine_rate(measured: Measurements) -> GateValue:
     split = measured.split
     reasons = split.quarantine_reasons
     worst = sorted(
@@ -121,7 +121,7 @@ def quarantine_rate(measured: Measurements) -> Reading:
         advice.append("Fill in the missing devices, if you can.")
     if "test_twin" in reasons or "validation_twin" in reasons:
         advice.append("The twins are repeats in the data itself, and removing them is the repair.")
-    return Reading(
+    return GateValue(
         value=100 * split.rows.quarantine / split.rows.total,
         finding=f"{split.rows.quarantine:,} of {plural(split.rows.total, 'row')} are in "
         "quarantine.",
@@ -131,7 +131,7 @@ def quarantine_rate(measured: Measurements) -> Reading:
     )
 
 
-def class_support(measured: Measurements) -> Reading:
+def class_support(measured: Measurements) -> GateValue:
     known = [entry for entry in measured.split.classes if entry.is_known]
     thin = [entry for entry in known if entry.rows.test < LEAST_TEST_ROWS]
     shown = [
@@ -139,7 +139,7 @@ def class_support(measured: Measurements) -> Reading:
         + (f", from {plural(c.devices, 'device')})" if c.devices else ")")
         for c in thin
     ]
-    return Reading(
+    return GateValue(
         value=len(thin),
         finding=f"{len(thin)} of {plural(len(known), 'known class', 'known classes')} have under "
         f"{LEAST_TEST_ROWS} test rows.",

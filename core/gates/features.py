@@ -9,11 +9,11 @@ from splitproof.core.common.errors import listing
 from splitproof.core.features.measuring import FeatureMeasures
 from splitproof.core.features.suggestion import signal_retention as retained_signal
 from splitproof.core.features.suggestion import suggest_guards
-from splitproof.core.gates.gate import Reading, plural
-from splitproof.core.gates.leakage import GOVERN, NAME_THE_DEVICE, lacking
+from splitproof.core.gates.gate import GateValue, plural
+from splitproof.core.gates.leakage import GOVERN, NAME_THE_DEVICE, if_a_split_is_empty
 from splitproof.core.gates.measurements import Measurements
 
-NOTHING_RETAINED = Reading(
+NOTHING_RETAINED = GateValue(
     finding="No feature is retained.", advice="Retain a feature first: see feature_support."
 )
 CAUSE_WORDS = {
@@ -27,7 +27,7 @@ UTILITY_MARGINS = 5
 
 
 @dataclass(frozen=True)
-class Kept:
+class RetainedFeatures:
     """The retained features; and for a sample, those that sealing will surely or maybe keep."""
 
     retained: list[FeatureMeasures]
@@ -35,7 +35,7 @@ class Kept:
     maybe: list[FeatureMeasures]
 
     @classmethod
-    def of(cls, measured: Measurements) -> Kept:
+    def of(cls, measured: Measurements) -> RetainedFeatures:
         by_name = {feature.name: feature for feature in measured.features}
         pairs = [(choice, by_name[choice.name]) for choice in measured.selection]
         return cls(
@@ -44,18 +44,20 @@ class Kept:
             [feature for choice, feature in pairs if not choice.is_sure],
         )
 
-    def hedge(self, measured: Measurements, reading: Reading, low: float, high: float) -> Reading:
+    def hedge(
+        self, measured: Measurements, reading: GateValue, low: float, high: float
+    ) -> GateValue:
         if measured.sample_rows is None:
             return reading
         doubt = "" if self.surely else "On the sample, no feature is sure to be retained."
         return replace(reading, bounds=(max(0, low), high), doubt=reading.doubt or doubt)
 
 
-def fdss(measured: Measurements) -> Reading:
-    kept, splits = Kept.of(measured), measured.split.evaluated
+def fdss(measured: Measurements) -> GateValue:
+    kept, splits = RetainedFeatures.of(measured), measured.split.evaluated
     if not kept.retained:
         return NOTHING_RETAINED
-    if empty := lacking(measured.split):
+    if empty := if_a_split_is_empty(measured.split):
         return empty
 
     def drift(feature: FeatureMeasures, margins: int = 0) -> float:
@@ -64,7 +66,7 @@ def fdss(measured: Measurements) -> Reading:
 
     blind = [f for f in kept.retained if any(s.value is None for s in f.emitted_drift.values())]
     if blind:
-        return Reading(
+        return GateValue(
             finding=f"One split has no value of {listing(f.name for f in blind)}, so its drift "
             "is undefined.",
             advice="Fill in the column, or leave it out with --drop.",
@@ -76,7 +78,7 @@ def fdss(measured: Measurements) -> Reading:
     ]
     value = float(np.mean([drift(feature) for feature in kept.retained]))
     with_holdouts = [v for f in kept.retained for v in f.all_rows_drift.values() if v is not None]
-    reading = Reading(
+    reading = GateValue(
         value=value,
         finding=f"Over {plural(len(kept.retained), 'feature')}, the mean drift from train is "
         f"{value:.4f}.",
@@ -92,14 +94,14 @@ def fdss(measured: Measurements) -> Reading:
     return kept.hedge(measured, reading, low, high)
 
 
-def dfdi(measured: Measurements) -> Reading:
-    kept = Kept.of(measured)
+def dfdi(measured: Measurements) -> GateValue:
+    kept = RetainedFeatures.of(measured)
     if not measured.split.device_counts["input"]:
-        return Reading(finding="No row names its device.", advice=NAME_THE_DEVICE)
+        return GateValue(finding="No row names its device.", advice=NAME_THE_DEVICE)
     if not kept.retained:
         return NOTHING_RETAINED
     if any(feature.emitted_device.value is None for feature in kept.retained):
-        return Reading(
+        return GateValue(
             finding="Train and validation hold fewer than two devices.",
             advice="Add data from more devices.",
         )
@@ -112,7 +114,7 @@ def dfdi(measured: Measurements) -> Reading:
 
     top = max(kept.retained, key=nmi)
     worst = sorted(kept.retained, key=excess, reverse=True)[:5]
-    reading = Reading(
+    reading = GateValue(
         value=nmi(top),
         finding=f"{top.name} tells the device most: NMI {nmi(top):.3f}, where chance gives "
         f"{top.emitted_device.chance:.3f}.",
@@ -132,13 +134,13 @@ def dfdi(measured: Measurements) -> Reading:
     return kept.hedge(measured, reading, low, min(1, high))
 
 
-def fls(measured: Measurements) -> Reading:
-    kept = Kept.of(measured)
+def fls(measured: Measurements) -> GateValue:
+    kept = RetainedFeatures.of(measured)
     if not kept.retained:
         return NOTHING_RETAINED
     names = tuple(feature.name for feature in kept.retained if feature.is_identifier)
     value = len(names) / len(kept.retained)
-    reading = Reading(
+    reading = GateValue(
         value=value,
         finding=f"{len(names)} of {plural(len(kept.retained), 'feature')} in use are identifiers.",
         culprits=names,
@@ -150,12 +152,12 @@ def fls(measured: Measurements) -> Reading:
     return kept.hedge(measured, reading, value, value)
 
 
-def feature_support(measured: Measurements) -> Reading:
-    kept = Kept.of(measured)
+def feature_support(measured: Measurements) -> GateValue:
+    kept = RetainedFeatures.of(measured)
     causes = Counter(choice.cause for choice in measured.selection if choice.cause in CAUSE_WORDS)
     blame = "; ".join(f"{count} {CAUSE_WORDS[cause]}" for cause, count in causes.most_common())
     counts = len(kept.surely), len(kept.surely) + len(kept.maybe)
-    return Reading(
+    return GateValue(
         value=len(kept.retained),
         finding=f"{len(kept.retained)} of {plural(len(measured.features), 'candidate')} retained.",
         blame=f"Of those dropped, {blame}." if blame else "",
@@ -164,10 +166,10 @@ def feature_support(measured: Measurements) -> Reading:
     )
 
 
-def signal_retention(measured: Measurements) -> Reading:
-    kept = Kept.of(measured)
+def signal_retention(measured: Measurements) -> GateValue:
+    kept = RetainedFeatures.of(measured)
     if (value := retained_signal(measured.features, measured.retained)) is None:
-        return Reading(finding="No candidate carries any information about the label in train.")
+        return GateValue(finding="No candidate carries any information about the label in train.")
     best = max(measured.features, key=lambda feature: feature.utility or 0)
     reason = next(choice.reason for choice in measured.selection if choice.name == best.name)
     bounds = None
@@ -182,7 +184,7 @@ def signal_retention(measured: Measurements) -> Reading:
             max(0, least - margin) / (top + margin),
             min(1, (most + margin) / max(top - margin, 1e-9)),
         )
-    return Reading(
+    return GateValue(
         value=value,
         finding=f"The best retained feature has {value:.0%} of the best candidate's label "
         "information.",

@@ -13,7 +13,7 @@ DECIMALS = 12
 
 
 @dataclass(frozen=True)
-class Reading:
+class GateValue:
     value: float | None = None
     finding: str = ""
     """What the value says, or why there is none."""
@@ -39,7 +39,7 @@ class Gate:
     id: str
     title: str
     help: str
-    read: Callable[[Measurements], Reading]
+    read: Callable[[Measurements], GateValue]
     goal: Literal["min", "max"]
     """`min` passes at or under the threshold, `max` at or over it."""
     default: float
@@ -55,7 +55,7 @@ class Gate:
     def is_looser(self, threshold: float) -> bool:
         return not self.meets(threshold, self.default)
 
-    def status(self, reading: Reading, threshold: float) -> Status:
+    def status(self, reading: GateValue, threshold: float) -> Status:
         if not reading.applies:
             return "NOT_APPLICABLE"
         if reading.value is None:
@@ -82,7 +82,7 @@ class GateResult(Record):
     waiver: str | None = None
 
 
-def decide(gate: Gate, reading: Reading, threshold: float, waiver: str | None) -> GateResult:
+def decide(gate: Gate, reading: GateValue, threshold: float, waiver: str | None) -> GateResult:
     status = gate.status(reading, threshold)
     is_open = status == "NOT_CHECKED" and reading.value is not None
     sentences = [reading.finding]
@@ -98,7 +98,7 @@ def decide(gate: Gate, reading: Reading, threshold: float, waiver: str | None) -
         advice=reading.advice if status in ("FAIL", "NOT_CHECKED") else "",
         culprits=reading.culprits if status == "FAIL" or is_open else (),
         bounds=reading.bounds,
-        too_close=is_open and bool(reading.bounds) and reading.undecided == Reading.undecided,
+        too_close=is_open and bool(reading.bounds) and reading.undecided == GateValue.undecided,
         all_rows=reading.all_rows,
         before_repair=reading.before_repair,
         chance=reading.chance,

@@ -1,7 +1,7 @@
 """Gates on what the splits share: devices, holdout rows and twins."""
 
 from splitproof.core.common.errors import listing
-from splitproof.core.gates.gate import Reading, plural
+from splitproof.core.gates.gate import GateValue, plural
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.splits.facts import SplitFacts
 from splitproof.core.splits.routing import MOST_ROWS_WITHOUT_DEVICE
@@ -10,7 +10,7 @@ NAME_THE_DEVICE = "If a column tells which device sent each row, name it with --
 GOVERN = "Let `splitproof audit` build a governed split of the same data."
 
 
-def lacking(split: SplitFacts) -> Reading | None:
+def if_a_split_is_empty(split: SplitFacts) -> GateValue | None:
     """The reading of any gate that compares splits, when one of them has no known-class row."""
     empty = [
         name
@@ -23,23 +23,23 @@ def lacking(split: SplitFacts) -> Reading | None:
     cause = (
         f" All {twins:,} that were assigned there have a twin in an earlier split." if twins else ""
     )
-    return Reading(
+    return GateValue(
         finding=f"No known-class row is in {' or '.join(empty)}.{cause}",
         advice="Add data from other devices, hold out fewer classes, or use --split stratified.",
     )
 
 
-def device_overlap(measured: Measurements) -> Reading:
+def device_overlap(measured: Measurements) -> GateValue:
     split = measured.split
     if (shared := split.known.devices) is None:
-        return Reading(finding="No row names its device.", advice=NAME_THE_DEVICE)
+        return GateValue(finding="No row names its device.", advice=NAME_THE_DEVICE)
     culprits = tuple(device.name for device in split.devices if len(device.splits) > 1)
     doubt = ""
     for name in "train", "test":
         rows, nameless = getattr(split.rows, name), getattr(split.rows_without_device, name)
         if nameless > MOST_ROWS_WITHOUT_DEVICE * rows:
             doubt = f"But {nameless / rows:.0%} of {name} rows name no device, and could be any."
-    return Reading(
+    return GateValue(
         value=shared,
         finding=f"{plural(shared, 'device has', 'devices have')} known-class rows in more than "
         "one split.",
@@ -54,17 +54,17 @@ def device_overlap(measured: Measurements) -> Reading:
     )
 
 
-def zero_day_purity(measured: Measurements) -> Reading:
+def zero_day_purity(measured: Measurements) -> GateValue:
     split, rows = measured.split, measured.split.zero_day.rows
     if not split.zero_day.holdouts:
-        return Reading(applies=False, finding="No class is held out, so the run is closed-set.")
+        return GateValue(applies=False, finding="No class is held out, so the run is closed-set.")
     if not rows.total:
-        return Reading(finding="No holdout row was measured.")
+        return GateValue(finding="No holdout row was measured.")
     leaked = rows.train + rows.validation
     culprits = tuple(
         c.name for c in split.classes if c.is_holdout and c.rows.train + c.rows.validation
     )
-    return Reading(
+    return GateValue(
         value=100 * (1 - leaked / rows.total),
         finding=f"{leaked:,} of {plural(rows.total, 'holdout row')} are in train or validation.",
         culprits=culprits,
@@ -74,10 +74,10 @@ def zero_day_purity(measured: Measurements) -> Reading:
     )
 
 
-def signature_jaccard(measured: Measurements) -> Reading:
+def signature_jaccard(measured: Measurements) -> GateValue:
     split = measured.split
     if (value := split.known.jaccard) is None:
-        return lacking(split) or Reading()
+        return if_a_split_is_empty(split) or GateValue()
     culprits, blame = twin_culprits(split)
     finding = f"The two most alike splits share {value:.3%} of their distinct rows."
     if split.is_repaired:
@@ -85,7 +85,7 @@ def signature_jaccard(measured: Measurements) -> Reading:
             "The splits share no row; before quarantine the value was "
             f"{split.before_repair.jaccard:.4g}."
         )
-    return Reading(
+    return GateValue(
         value=value,
         finding=finding,
         culprits=culprits,
@@ -97,10 +97,10 @@ def signature_jaccard(measured: Measurements) -> Reading:
     )
 
 
-def twin_share(measured: Measurements) -> Reading:
+def twin_share(measured: Measurements) -> GateValue:
     split = measured.split
     if (share := split.known.twin_share) is None:
-        return lacking(split) or Reading()
+        return if_a_split_is_empty(split) or GateValue()
     culprits, blame = twin_culprits(split)
     before = 100 * measured.test_twin_share
     twins = sum(entry.test_twins for entry in split.classes if entry.is_known)
@@ -109,7 +109,7 @@ def twin_share(measured: Measurements) -> Reading:
         finding = (
             f"No known-class test row has a twin in train; before quarantine {before:.1f}% had."
         )
-    return Reading(
+    return GateValue(
         value=100 * share,
         finding=finding,
         culprits=culprits,

@@ -10,7 +10,7 @@ from pydantic import Field
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.record import Record
 from splitproof.core.gates.catalog import GATES
-from splitproof.core.gates.gate import Gate, GateResult, Reading, Status, decide
+from splitproof.core.gates.gate import Gate, GateResult, GateValue, Status, decide
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.gates.rules import current_rules, gates_of
 
@@ -50,7 +50,7 @@ class Judgement(Record):
         """With a result for every gate of today. Those that its rules lack decide nothing."""
         gates = {
             name: self.gates.get(name)
-            or decide(gate, Reading(applies=False, finding=ADDED_LATER), gate.default, None)
+            or decide(gate, GateValue(applies=False, finding=ADDED_LATER), gate.default, None)
             for name, gate in GATES.items()
         }
         return self.model_copy(update={"gates": gates})
@@ -75,7 +75,7 @@ def check_rules(thresholds: Mapping[str, float], waivers: Mapping[str, str]) -> 
             raise InputError(f"The waiver of {name} needs a reason: --waive {name}=REASON.")
 
 
-def read_gates(measured: Measurements, gates: Mapping[str, Gate] = GATES) -> dict[str, Reading]:
+def gate_values(measured: Measurements, gates: Mapping[str, Gate] = GATES) -> dict[str, GateValue]:
     readings = {name: gate.read(measured) for name, gate in gates.items()}
     if not measured.is_split_sampled:
         return readings
@@ -111,7 +111,7 @@ def judge(
         name: decide(
             gates[name], reading, thresholds.get(name, gates[name].default), waivers.get(name)
         )
-        for name, reading in read_gates(measured, gates).items()
+        for name, reading in gate_values(measured, gates).items()
     }
     statuses = {name: result.status for name, result in results.items()}
     return Judgement(

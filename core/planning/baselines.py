@@ -21,9 +21,9 @@ from splitproof.core.planning.config import Config
 from splitproof.core.splits.by_rows import random_split, shuffled_devices
 from splitproof.core.splits.describe import overlap
 from splitproof.core.splits.holdouts import ClassRoles
-from splitproof.core.splits.placement import Placement
+from splitproof.core.splits.placement import SplitCounts
 from splitproof.core.splits.places import (
-    PLACES,
+    SPLIT_CODES,
     TEST,
     UNKNOWN_LABEL,
     VALIDATION,
@@ -67,7 +67,7 @@ class Baseline(Record):
 
 
 @dataclass(frozen=True)
-class _Bench:
+class _BaselineSplits:
     census: Census
     roles: ClassRoles
     config: Config
@@ -76,41 +76,43 @@ class _Bench:
     """The sampled rows that `read` gives."""
     read: Reader
 
-    def of_cells(self, place: np.ndarray) -> Values:
-        sampled = place[self.census.index.cell[self.rows]]
-        return self._measure(Placement.of_cells(self.census.twins, place), sampled)
+    def of_cells(self, split_code: np.ndarray) -> Values:
+        sampled = split_code[self.census.index.cell[self.rows]]
+        return self._measure(SplitCounts.of_cells(self.census.twins, split_code), sampled)
 
-    def of_rows(self, place: np.ndarray) -> Values:
-        return self._measure(Placement.of_rows(self.census.index, place), place[self.rows])
+    def of_rows(self, split_code: np.ndarray) -> Values:
+        return self._measure(
+            SplitCounts.of_rows(self.census.index, split_code), split_code[self.rows]
+        )
 
     def random(self, seed: int) -> Values:
         cells = self.census.cells
         label = cells.label.astype(np.min_scalar_type(len(cells.classes)))[self.census.index.cell]
-        place = random_split(label, self.config.ratios, seed)
-        place[~(self.roles.is_known | self.roles.is_holdout)[label]] = UNKNOWN_LABEL
-        return self.of_rows(place)
+        split_code = random_split(label, self.config.ratios, seed)
+        split_code[~(self.roles.is_known | self.roles.is_holdout)[label]] = UNKNOWN_LABEL
+        return self.of_rows(split_code)
 
     def simple_device(self, seed: int) -> Values:
         cells = self.census.cells
-        place = np.concatenate(
+        split_code = np.concatenate(
             (shuffled_devices(len(cells.devices), self.config.ratios, seed), [TEST])
         )
         is_usable = (self.roles.is_known | self.roles.is_holdout)[cells.label]
         return self.of_cells(
-            np.where(is_usable, place[cells.device], UNKNOWN_LABEL).astype(np.int8)
+            np.where(is_usable, split_code[cells.device], UNKNOWN_LABEL).astype(np.int8)
         )
 
     def greedy(self) -> Values:
         split = split_devices(self.census.cells, self.roles, self.config, plain_greedy=True)
         return self.of_cells(split.place)
 
-    def _measure(self, placement: Placement, sampled: np.ndarray) -> Values:
+    def _measure(self, split_counts: SplitCounts, sampled: np.ndarray) -> Values:
         cells, roles = self.census.cells, self.roles
         is_known, is_holdout = roles.is_known[cells.label], roles.is_holdout[cells.label]
-        shared = overlap(cells, placement, placement.place, is_known, (VALIDATION, TEST))
-        rows = np.bincount(placement.place, placement.rows, PLACES)
-        held = is_holdout[placement.cell]
-        held_rows = np.bincount(placement.place[held], placement.rows[held], PLACES)
+        shared = overlap(cells, split_counts, split_counts.split_code, is_known, (VALIDATION, TEST))
+        rows = np.bincount(split_counts.split_code, split_counts.rows, SPLIT_CODES)
+        held = is_holdout[split_counts.cell]
+        held_rows = np.bincount(split_counts.split_code[held], split_counts.rows[held], SPLIT_CODES)
         layout = Layout.of(cells, self.census.index.cell[self.rows], sampled, roles)
         drifts, dependencies = [], []
         for column in self.columns:
@@ -138,7 +140,7 @@ class _Bench:
 
 def compare(
     census: Census,
-    place: np.ndarray,
+    split_code: np.ndarray,
     roles: ClassRoles,
     config: Config,
     judgement: Judgement,
@@ -151,7 +153,9 @@ def compare(
     columns = [column for column in card.columns if column.name in names]
     read = SampleReader(census.sample, card, stride)
     ranked = {column.name: _ranks(read(column.name)) for column in columns}
-    bench = _Bench(census, roles, config, columns, census.sample.rows[::stride], ranked.__getitem__)
+    bench = _BaselineSplits(
+        census, roles, config, columns, census.sample.rows[::stride], ranked.__getitem__
+    )
     seeds = range(config.seed, config.seed + SEEDS)
     trials: list[tuple[str, Callable[[], Values]]] = [
         ("random", partial(bench.random, s)) for s in seeds
@@ -161,7 +165,7 @@ def compare(
     if config.split == "device":
         trials.append(("greedy", bench.greedy))
     if config.split:
-        trials.append(("before_repair", lambda: bench.of_rows(before_quarantine(place))))
+        trials.append(("before_repair", lambda: bench.of_rows(before_quarantine(split_code))))
     # Most steps are too short to release the interpreter, so more threads would only queue for it.
     results = each(lambda trial: trial[1](), trials, progress=progress, threads=1)
     baselines = [

@@ -17,7 +17,7 @@ from splitproof.core.planning.config import Config
 from splitproof.core.splits.assignment import Assignment
 from splitproof.core.splits.describe import describe
 from splitproof.core.splits.holdouts import ClassRoles
-from splitproof.core.splits.placement import Placement
+from splitproof.core.splits.placement import SplitCounts
 from splitproof.core.splits.places import SPLITS
 
 GIVEN = "given"
@@ -53,7 +53,7 @@ def measure_exactly(
     progress("Measuring the split", 0, 1)
     split = describe(
         cells,
-        Placement.of_rows(census.index, assignment.place),
+        SplitCounts.of_rows(census.index, assignment.place),
         roles,
         assignment.routing,
         kind=kind,

@@ -21,7 +21,7 @@ from splitproof.core.splits.assignment import assign_rows, kind_of, require_know
 from splitproof.core.splits.describe import describe
 from splitproof.core.splits.facts import SplitFacts
 from splitproof.core.splits.holdouts import ClassRoles, resolve_holdouts
-from splitproof.core.splits.placement import Placement
+from splitproof.core.splits.placement import SplitCounts
 from splitproof.core.splits.routing import split_devices
 
 SCREENING_ROWS = 30_000
@@ -31,8 +31,8 @@ SCREENING_ROWS = 30_000
 class SplitPlan:
     facts: SplitFacts
     roles: ClassRoles
-    sample_place: np.ndarray
-    """The place of each row of the census's sample."""
+    sample_split_code: np.ndarray
+    """The split code of each row of the census's sample."""
 
 
 def settle(census: Census, config: Config) -> Config:
@@ -49,20 +49,24 @@ def plan_split(census: Census, config: Config) -> SplitPlan:
     if kind == "device":
         split = split_devices(cells, roles, config)
         is_known, cell = roles.is_known[cells.label], census.index.cell[sample.rows]
-        assigned = Placement.of_cells(census.twins, split.place)
-        place = assigned.quarantine(sample.group, split.place[cell], is_known[cell])
-        placement, routing, cost = assigned.quarantined(is_known), split.routing, split.cost
+        assigned = SplitCounts.of_cells(census.twins, split.place)
+        split_code = assigned.quarantine(sample.group, split.place[cell], is_known[cell])
+        split_counts, routing, cost = assigned.quarantined(is_known), split.routing, split.cost
     else:
         index, tags = (
             census.index.take(sample.rows),
             {"time": sample.time, "source_file": sample.file},
         )
         rows = assign_rows(cells, index, tags.__getitem__, roles, config)
-        place, routing, cost = rows.place, rows.routing, None
-        placement = Placement.of_rows(index, place)
-        placement = replace(placement, rows=placement.rows * (len(census.index) / len(index)))
-    facts = describe(cells, placement, roles, routing, kind=kind, ratios=config.ratios, cost=cost)
-    return SplitPlan(facts, roles, place)
+        split_code, routing, cost = rows.place, rows.routing, None
+        split_counts = SplitCounts.of_rows(index, split_code)
+        split_counts = replace(
+            split_counts, rows=split_counts.rows * (len(census.index) / len(index))
+        )
+    facts = describe(
+        cells, split_counts, roles, routing, kind=kind, ratios=config.ratios, cost=cost
+    )
+    return SplitPlan(facts, roles, split_code)
 
 
 def plan(census: Census, config: Config, split: SplitPlan | None = None) -> Measurements:
@@ -92,11 +96,14 @@ def _measure(
     census: Census, split: SplitPlan, columns: list[Column], stride: int
 ) -> tuple[FeatureMeasures, ...]:
     """On every `stride`-th row of the sample."""
-    cell, place = census.index.cell[census.sample.rows[::stride]], split.sample_place[::stride]
+    cell, split_code = (
+        census.index.cell[census.sample.rows[::stride]],
+        split.sample_split_code[::stride],
+    )
     measured = measure_columns(
         SampleReader(census.sample, census.table.card, stride),
         columns,
-        Layout.of(census.cells, cell, place, split.roles),
+        Layout.of(census.cells, cell, split_code, split.roles),
         split.facts.evaluated,
         is_sampled=not census.is_sample_whole,
     )

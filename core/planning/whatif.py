@@ -12,7 +12,7 @@ from splitproof.core.features.suggestion import signal_retention
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.gate import Status
 from splitproof.core.gates.measurements import Measurements
-from splitproof.core.gates.verdict import Verdict, check_rules, judge, read_gates, verdict_of
+from splitproof.core.gates.verdict import Verdict, check_rules, gate_values, judge, verdict_of
 from splitproof.core.planning.config import Config
 from splitproof.core.splits.holdouts import ClassRoles, resolve_holdouts
 from splitproof.core.splits.routing import ZeroDayMode, route
@@ -32,7 +32,7 @@ def threshold_grid(
 ) -> tuple[GridPoint, ...]:
     """The verdict at every combination of these thresholds: one axis sweeps, two make a heatmap."""
     check_rules(dict.fromkeys(axes, 0), {})
-    readings = read_gates(measured)
+    readings = gate_values(measured)
     current = {
         name: gate.status(readings[name], config.thresholds.get(name, gate.default))
         for name, gate in GATES.items()

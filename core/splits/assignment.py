@@ -1,4 +1,4 @@
-"""From settings to a place for every row, for each kind of split."""
+"""From settings to a split for every row, for each kind of split."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from splitproof.core.census.index import Cells, RowIndex
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.splits.by_rows import file_split, random_split, stratified_split, time_split
 from splitproof.core.splits.holdouts import ClassRoles
-from splitproof.core.splits.placement import Placement
+from splitproof.core.splits.placement import SplitCounts
 from splitproof.core.splits.places import TEST, UNKNOWN_LABEL
 from splitproof.core.splits.routing import NO_HOLDOUT, Routing, by_rows, split_devices
 from splitproof.core.splits.settings import SplitKind, SplitSettings
@@ -58,32 +58,32 @@ def assign_rows(
         )
 
     label = cells.label.astype(np.min_scalar_type(len(cells.classes)))[index.cell]
-    place = np.full(len(index), UNKNOWN_LABEL, np.int8)
+    split_code = np.full(len(index), UNKNOWN_LABEL, np.int8)
     is_known, is_holdout = roles.is_known[label], roles.is_holdout[label]
     if kind == "random":
-        is_dealt = is_known | is_holdout
-        place[is_dealt] = random_split(label[is_dealt], settings.ratios, settings.seed)
-        return Assignment(place, unrouted(roles))
+        is_assigned = is_known | is_holdout
+        split_code[is_assigned] = random_split(label[is_assigned], settings.ratios, settings.seed)
+        return Assignment(split_code, unrouted(roles))
 
-    place[is_holdout] = TEST
+    split_code[is_holdout] = TEST
     holdout_rows, label = int(is_holdout.sum()), label[is_known]
     ratios = _leave_room(settings.ratios, holdout_rows, len(label))
     if kind == "stratified":
-        place[is_known] = stratified_split(index.take(is_known), label, ratios, settings.seed)
+        split_code[is_known] = stratified_split(index.take(is_known), label, ratios, settings.seed)
     elif kind == "time":
-        place[is_known] = time_split(read_tag("time")[is_known], ratios)
+        split_code[is_known] = time_split(read_tag("time")[is_known], ratios)
     else:
         file = read_tag("source_file")[is_known]
-        place[is_known] = file_split(
+        split_code[is_known] = file_split(
             file, label, cells.family, holdout_rows, settings.ratios, settings.seed
         )
-    return Assignment(repair(place, cells, index, roles), by_rows(roles, kind))
+    return Assignment(repair(split_code, cells, index, roles), by_rows(roles, kind))
 
 
-def repair(place: np.ndarray, cells: Cells, index: RowIndex, roles: ClassRoles) -> np.ndarray:
+def repair(split_code: np.ndarray, cells: Cells, index: RowIndex, roles: ClassRoles) -> np.ndarray:
     """Twin quarantine, row by row."""
     is_known = roles.is_known[cells.label][index.cell]
-    return Placement.of_rows(index, place).quarantine(index.twin, place, is_known)
+    return SplitCounts.of_rows(index, split_code).quarantine(index.twin, split_code, is_known)
 
 
 def _leave_room(

@@ -8,26 +8,26 @@ from splitproof.core.census.twins import ALONE
 from splitproof.core.common.errors import InputError
 from splitproof.core.measures.counts import tally
 from splitproof.core.measures.draws import stable_rng
-from splitproof.core.splits.grouped import GroupedRows, Problem
+from splitproof.core.splits.grouped import GroupedRows, GroupSplitProblem
 from splitproof.core.splits.places import TRAIN, UNKNOWN_TIME
 
 Ratios = tuple[float, float, float]
-# A set of twins with over this share of its class is placed by need, not by lot.
+# A set of twins with over this share of its class is placed where rows are short, not at random.
 LARGE_SHARE = 0.005
 
 
 def random_split(label: np.ndarray, ratios: Ratios, seed: int) -> np.ndarray:
     """The plain stratified row split."""
     rng = stable_rng(seed)
-    place = np.empty(len(label), np.int8)
+    split_code = np.empty(len(label), np.int8)
     dealt = []
     for rows in np.bincount(label):
         ends = np.round(np.cumsum(ratios) * rows).astype(np.int64)
         dealt.append(
             rng.permutation(np.repeat(np.arange(3, dtype=np.int8), np.diff(ends, prepend=0)))
         )
-    place[np.argsort(label, kind="stable")] = np.concatenate(dealt)
-    return place
+    split_code[np.argsort(label, kind="stable")] = np.concatenate(dealt)
+    return split_code
 
 
 def stratified_split(index: RowIndex, label: np.ndarray, ratios: Ratios, seed: int) -> np.ndarray:
@@ -45,8 +45,8 @@ def stratified_split(index: RowIndex, label: np.ndarray, ratios: Ratios, seed: i
         placed = split[members]
         room = np.array(ratios) * len(placed) - np.bincount(placed[placed >= 0], minlength=3)
         units, rows = tally(members[placed < 0])
-        by_lot = np.argsort(scramble(key[units], seed))
-        units, rows = units[by_lot], rows[by_lot]
+        shuffled = np.argsort(scramble(key[units], seed))
+        units, rows = units[shuffled], rows[shuffled]
         is_large = rows > max(1, LARGE_SHARE * len(placed))
         for position in np.flatnonzero(is_large)[np.argsort(-rows[is_large], kind="stable")]:
             split[units[position]] = room.argmax()
@@ -63,9 +63,9 @@ def time_split(time: np.ndarray, ratios: Ratios) -> np.ndarray:
     if not has_time.any():
         raise InputError("A time split needs times, and this data has none: name them with --time.")
     ends = np.quantile(time[has_time], np.cumsum(ratios)[:2], method="inverted_cdf")
-    place = (time > ends[0]).astype(np.int8) + (time > ends[1])
-    place[~has_time] = UNKNOWN_TIME
-    return place
+    split_code = (time > ends[0]).astype(np.int8) + (time > ends[1])
+    split_code[~has_time] = UNKNOWN_TIME
+    return split_code
 
 
 def file_split(
@@ -90,12 +90,12 @@ def file_split(
     data = GroupedRows(
         group, group_label, rows, nowhere, nowhere > 0, class_rows, family, holdout_rows
     )
-    return Problem.of(data, ratios, seed).solve()[0][file]
+    return GroupSplitProblem.of(data, ratios, seed).solve()[0][file]
 
 
 def shuffled_devices(devices: int, ratios: Ratios, seed: int) -> np.ndarray:
     """The simple device-disjoint split: devices dealt out by number, whatever their rows."""
-    place = np.full(devices, TRAIN, np.int8)
+    split_code = np.full(devices, TRAIN, np.int8)
     validation, test = (max(1, round(ratio * devices)) for ratio in ratios[1:])
-    place[:validation], place[validation : validation + test] = 1, 2
-    return stable_rng(seed).permutation(place)
+    split_code[:validation], split_code[validation : validation + test] = 1, 2
+    return stable_rng(seed).permutation(split_code)

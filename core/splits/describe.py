@@ -19,10 +19,10 @@ from splitproof.core.splits.facts import (
     ZeroDay,
 )
 from splitproof.core.splits.holdouts import ClassRoles
-from splitproof.core.splits.placement import Placement
+from splitproof.core.splits.placement import SplitCounts
 from splitproof.core.splits.places import (
-    PLACES,
     QUARANTINE_REASONS,
+    SPLIT_CODES,
     SPLITS,
     TEST,
     TRAIN,
@@ -37,7 +37,7 @@ LISTED_DEVICES = 300
 
 def describe(
     cells: Cells,
-    placement: Placement,
+    split_counts: SplitCounts,
     roles: ClassRoles,
     routing: Routing,
     *,
@@ -45,25 +45,25 @@ def describe(
     ratios: tuple[float, float, float] | None,
     cost: float | None = None,
 ) -> SplitFacts:
-    by_cell = _by_cell(cells, placement, placement.place)
+    by_cell = _by_cell(cells, split_counts, split_counts.split_code)
     total = by_cell.sum(axis=0)
     is_repaired = kind not in ("random", "given")
     evaluated = (TEST,) if kind == "given" and not total[VALIDATION] else (VALIDATION, TEST)
     is_known = roles.is_known[cells.label]
     is_usable = is_known | roles.is_holdout[cells.label]
-    assigned = before_quarantine(placement.place)
+    assigned = before_quarantine(split_counts.split_code)
 
-    known = overlap(cells, placement, placement.place, is_known, evaluated)
+    known = overlap(cells, split_counts, split_counts.split_code, is_known, evaluated)
     all_rows = before_repair = known
     if roles.is_holdout.any():
-        all_rows = overlap(cells, placement, placement.place, is_usable, evaluated)
+        all_rows = overlap(cells, split_counts, split_counts.split_code, is_usable, evaluated)
     if is_repaired:
-        before_repair = overlap(cells, placement, assigned, is_known, evaluated)
+        before_repair = overlap(cells, split_counts, assigned, is_known, evaluated)
 
     rows = split_rows(by_cell)
     by_device = _sum_by_device(cells, rows)
     known_by_device = _sum_by_device(
-        cells, _by_cell(cells, placement, assigned)[:, :3] * is_known[:, None]
+        cells, _by_cell(cells, split_counts, assigned)[:, :3] * is_known[:, None]
     )
     holdouts_by_device = _sum_by_device(cells, rows * roles.is_holdout[cells.label, None])
     largest = np.argsort(-by_device[:-1].sum(axis=1), kind="stable")[:LISTED_DEVICES].tolist()
@@ -78,7 +78,7 @@ def describe(
         quarantine_reasons={n: int(total[p]) for p, n in QUARANTINE_REASONS.items() if total[p]},
         device_counts={"input": len(cells.devices), **dict(zip(SPLITS, in_split, strict=True))},
         rows_without_device=_counts(by_device[NO_DEVICE]),
-        classes=_classes(cells, placement, assigned, roles, rows),
+        classes=_classes(cells, split_counts, assigned, roles, rows),
         devices=tuple(
             DeviceFacts(
                 name=cells.devices[device],
@@ -99,36 +99,40 @@ def describe(
 
 def overlap(
     cells: Cells,
-    placement: Placement,
-    place: np.ndarray,
+    split_counts: SplitCounts,
+    split_code: np.ndarray,
     is_counted_cell: np.ndarray,
     evaluated: Sequence[int],
 ) -> Overlap:
-    rows = _by_cell(cells, placement, place)[:, :3] * is_counted_cell[:, None]
+    rows = _by_cell(cells, split_counts, split_code)[:, :3] * is_counted_cell[:, None]
     by_device, by_class = (
         _sum_by_device(cells, rows)[:-1],
         _sum_by(cells.label, len(cells.classes), rows).T,
     )
-    is_counted = is_counted_cell[placement.cell]
-    inside = {split: (place == split) & is_counted for split in (TRAIN, *evaluated)}
-    pairs = [placement.jaccard(first, second) for first, second in combinations(inside.values(), 2)]
+    is_counted = is_counted_cell[split_counts.cell]
+    inside = {split: (split_code == split) & is_counted for split in (TRAIN, *evaluated)}
+    pairs = [
+        split_counts.jaccard(first, second) for first, second in combinations(inside.values(), 2)
+    ]
     measured = [value for value in pairs if value is not None]
     has_sides = by_class[TRAIN].any() and by_class[TEST].any()
-    has_twin = inside[TEST] & placement.groups_in(place == TRAIN)[placement.group]
+    has_twin = inside[TEST] & split_counts.groups_in(split_code == TRAIN)[split_counts.group]
     members = membership(cells.family)
     evaluations = [by_class[split] for split in evaluated]
     is_filled = by_class[TRAIN].any() and all(counts.any() for counts in evaluations)
     return Overlap(
         devices=int(((by_device > 0).sum(axis=1) > 1).sum()) if len(cells.devices) else None,
         jaccard=max(measured) if has_sides else None,
-        twin_share=placement.rows[has_twin].sum() / by_class[TEST].sum() if has_sides else None,
+        twin_share=split_counts.rows[has_twin].sum() / by_class[TEST].sum() if has_sides else None,
         ais=defined(ais(by_class[TRAIN], evaluations, members)) if is_filled else None,
         ascs=defined(ascs(by_class[TRAIN], evaluations, members)) if is_filled else None,
     )
 
 
-def _by_cell(cells: Cells, placement: Placement, place: np.ndarray) -> np.ndarray:
-    return crosstab(placement.cell, place, (len(cells.rows), PLACES), placement.rows)
+def _by_cell(cells: Cells, split_counts: SplitCounts, split_code: np.ndarray) -> np.ndarray:
+    return crosstab(
+        split_counts.cell, split_code, (len(cells.rows), SPLIT_CODES), split_counts.rows
+    )
 
 
 def _sum_by(keys: np.ndarray, size: int, rows: np.ndarray) -> np.ndarray:
@@ -147,17 +151,21 @@ def _counts(rows: np.ndarray) -> RowCounts:
 
 
 def _classes(
-    cells: Cells, placement: Placement, assigned: np.ndarray, roles: ClassRoles, rows: np.ndarray
+    cells: Cells,
+    split_counts: SplitCounts,
+    assigned: np.ndarray,
+    roles: ClassRoles,
+    rows: np.ndarray,
 ) -> tuple[ClassFacts, ...]:
     size = len(cells.classes)
-    label = cells.label.astype(np.int32)[placement.cell]
+    label = cells.label.astype(np.int32)[split_counts.cell]
     in_train, in_test = assigned == TRAIN, assigned == TEST
-    lowest = np.full(len(placement.signatures) + 1, size, np.int32)
+    lowest = np.full(len(split_counts.signatures) + 1, size, np.int32)
     highest = np.full(len(lowest), -1, np.int32)
-    np.minimum.at(lowest, placement.group[in_train], label[in_train])
-    np.maximum.at(highest, placement.group[in_train], label[in_train])
-    group, label, tested = placement.group[in_test], label[in_test], placement.rows[in_test]
-    has_twin = placement.groups_in(in_train)[group]
+    np.minimum.at(lowest, split_counts.group[in_train], label[in_train])
+    np.maximum.at(highest, split_counts.group[in_train], label[in_train])
+    group, label, tested = split_counts.group[in_test], label[in_test], split_counts.rows[in_test]
+    has_twin = split_counts.groups_in(in_train)[group]
     disagrees = has_twin & ((lowest[group] != label) | (highest[group] != label))
     twins = _sum_by(label, size, np.stack([tested, tested * has_twin, tested * disagrees]).T)
     by_class = _sum_by(cells.label, size, rows)

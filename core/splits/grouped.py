@@ -35,7 +35,7 @@ class GroupedRows:
 
 
 @dataclass(frozen=True)
-class Problem:
+class GroupSplitProblem:
     objective: Objective
     units: np.ndarray
     base: np.ndarray
@@ -50,7 +50,7 @@ class Problem:
         ratios: tuple[float, float, float],
         seed: int,
         min_train_share: float = TRAIN_SHARE,
-    ) -> Problem:
+    ) -> GroupSplitProblem:
         sizes = np.bincount(data.group, data.rows, len(data.vendor))
         free = np.flatnonzero((sizes > 0) & ~data.is_forced_to_test)
         free = stable_rng(seed).permutation(free)

@@ -1,4 +1,4 @@
-"""Rows counted by twin group, cell and place: all that the row-level measures need."""
+"""Rows counted by twin group, cell and split code: all that the row-level measures need."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,7 @@ from splitproof.core.census.index import RowIndex
 from splitproof.core.census.twins import ALONE, TwinCounts
 from splitproof.core.measures.counts import tally
 from splitproof.core.splits.places import (
-    PLACES,
+    SPLIT_CODES,
     TEST,
     TEST_TWIN,
     TRAIN,
@@ -46,25 +46,25 @@ def quarantine_twins(
 
 
 @dataclass(frozen=True)
-class Placement(TwinCounts):
-    place: np.ndarray
+class SplitCounts(TwinCounts):
+    split_code: np.ndarray
 
     @classmethod
-    def of_cells(cls, twins: TwinCounts, place_of_cell: np.ndarray) -> Placement:
-        return cls(twins.group, twins.cell, twins.rows, twins.signatures, place_of_cell[twins.cell])
+    def of_cells(cls, twins: TwinCounts, split_of_cell: np.ndarray) -> SplitCounts:
+        return cls(twins.group, twins.cell, twins.rows, twins.signatures, split_of_cell[twins.cell])
 
     @classmethod
-    def of_rows(cls, index: RowIndex, place: np.ndarray) -> Placement:
+    def of_rows(cls, index: RowIndex, split_code: np.ndarray) -> SplitCounts:
         """Here each repeated signature is a twin group of its own."""
         has_twin = index.twin != ALONE
-        lone, lone_rows = tally((index.cell * PLACES + place)[~has_twin])
+        lone, lone_rows = tally((index.cell * SPLIT_CODES + split_code)[~has_twin])
         twin = index.twin[has_twin]
         return cls(
             group=np.append(twin, np.full(len(lone), ALONE, np.int32)),
-            cell=np.append(index.cell[has_twin], (lone // PLACES).astype(np.int32)),
+            cell=np.append(index.cell[has_twin], (lone // SPLIT_CODES).astype(np.int32)),
             rows=np.append(np.ones(len(twin), np.int32), lone_rows.astype(np.int32)),
             signatures=np.ones(int(twin.max(initial=ALONE)) + 1, np.int8),
-            place=np.append(place[has_twin], (lone % PLACES).astype(np.int8)),
+            split_code=np.append(split_code[has_twin], (lone % SPLIT_CODES).astype(np.int8)),
         )
 
     def groups_in(self, chosen: np.ndarray) -> np.ndarray:
@@ -74,13 +74,15 @@ class Placement(TwinCounts):
         is_present[ALONE] = False
         return is_present
 
-    def quarantine(self, group: np.ndarray, place: np.ndarray, is_known: np.ndarray) -> np.ndarray:
-        """The places of these rows once their twins in this placement are taken into account."""
-        return quarantine_twins(place, group, is_known, among=(self.place, self.group))
+    def quarantine(
+        self, group: np.ndarray, split_code: np.ndarray, is_known: np.ndarray
+    ) -> np.ndarray:
+        """The split codes of these rows, once their twins among these counts are set aside."""
+        return quarantine_twins(split_code, group, is_known, among=(self.split_code, self.group))
 
-    def quarantined(self, is_known_cell: np.ndarray) -> Placement:
+    def quarantined(self, is_known_cell: np.ndarray) -> SplitCounts:
         return replace(
-            self, place=self.quarantine(self.group, self.place, is_known_cell[self.cell])
+            self, split_code=self.quarantine(self.group, self.split_code, is_known_cell[self.cell])
         )
 
     def jaccard(self, first: np.ndarray, second: np.ndarray) -> float | None:

@@ -1,10 +1,10 @@
-"""Where a row can end up. Codes from 3 on are the quarantine, by reason."""
+"""Split codes: where a row can end up. Those from 3 on are the quarantine, by reason."""
 
 import numpy as np
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 VALIDATION_TWIN, TEST_TWIN, UNKNOWN_DEVICE, UNKNOWN_LABEL, UNKNOWN_TIME = 3, 4, 5, 6, 7
-PLACES = 8
+SPLIT_CODES = 8
 
 SPLITS = ("train", "validation", "test")
 QUARANTINE = "quarantine"
@@ -17,14 +17,14 @@ QUARANTINE_REASONS = {
 }
 
 
-def before_quarantine(place: np.ndarray) -> np.ndarray:
+def before_quarantine(split_code: np.ndarray) -> np.ndarray:
     """Puts the twins back in the split that they were assigned to."""
-    assigned = np.arange(PLACES, dtype=np.int8)
+    assigned = np.arange(SPLIT_CODES, dtype=np.int8)
     assigned[[VALIDATION_TWIN, TEST_TWIN]] = VALIDATION, TEST
-    return assigned[place]
+    return assigned[split_code]
 
 
-def split_rows(by_place: np.ndarray) -> np.ndarray:
-    """Counts per place, along the last axis, as train, validation, test and quarantine."""
-    quarantined = by_place[..., VALIDATION_TWIN:].sum(axis=-1, keepdims=True)
-    return np.concatenate([by_place[..., :VALIDATION_TWIN], quarantined], axis=-1)
+def split_rows(by_code: np.ndarray) -> np.ndarray:
+    """Counts per split code, along the last axis, as train, validation, test and quarantine."""
+    quarantined = by_code[..., VALIDATION_TWIN:].sum(axis=-1, keepdims=True)
+    return np.concatenate([by_code[..., :VALIDATION_TWIN], quarantined], axis=-1)

@@ -8,7 +8,7 @@ import numpy as np
 from splitproof.core.census.index import NO_DEVICE, Cells
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.common.record import Record
-from splitproof.core.splits.grouped import GroupedRows, Problem, least_rows
+from splitproof.core.splits.grouped import GroupedRows, GroupSplitProblem, least_rows
 from splitproof.core.splits.holdouts import ClassRoles
 from splitproof.core.splits.places import TEST, UNKNOWN_DEVICE, UNKNOWN_LABEL
 from splitproof.core.splits.settings import SplitSettings
@@ -41,17 +41,17 @@ def split_devices(
     routing = route(cells, roles, settings.min_train_share)
     problem = device_problem(cells, roles, settings, routing)
     split_of_device, cost = problem.solve(plain_greedy=plain_greedy)
-    place = split_of_device[cells.device]
+    split_code = split_of_device[cells.device]
     if settings.unknown_devices == "quarantine":
-        place[cells.device == NO_DEVICE] = UNKNOWN_DEVICE
-    place[~roles.is_known[cells.label]] = UNKNOWN_LABEL
-    place[roles.is_holdout[cells.label]] = TEST
-    return DeviceSplit(place, routing, cost)
+        split_code[cells.device == NO_DEVICE] = UNKNOWN_DEVICE
+    split_code[~roles.is_known[cells.label]] = UNKNOWN_LABEL
+    split_code[roles.is_holdout[cells.label]] = TEST
+    return DeviceSplit(split_code, routing, cost)
 
 
 def device_problem(
     cells: Cells, roles: ClassRoles, settings: SplitSettings, routing: Routing
-) -> Problem:
+) -> GroupSplitProblem:
     """Rows without a device form the last group, which can only go to test."""
     is_known, is_holdout = roles.is_known[cells.label], roles.is_holdout[cells.label]
     has_device = cells.device != NO_DEVICE
@@ -71,7 +71,7 @@ def device_problem(
         holdout_rows=int(cells.rows[is_holdout].sum()),
     )
     share = settings.min_train_share if routing.mode == "device_level" else 0
-    return Problem.of(data, settings.ratios, settings.seed, share)
+    return GroupSplitProblem.of(data, settings.ratios, settings.seed, share)
 
 
 def route(cells: Cells, roles: ClassRoles, min_train_share: float) -> Routing:

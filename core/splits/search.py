@@ -77,12 +77,12 @@ def optimise(objective: Objective, units: np.ndarray, base: np.ndarray, seed: in
     """Each unit's split. Units come largest first."""
     if len(units) <= EXHAUSTIVE_UNITS:
         return exhaustive(objective, units, base)[0]
-    # The largest units decide most of the cost: place them exactly, as if the rest were sand.
+    # The largest units decide most of the cost: assign them exactly, spreading the rest by ratio.
     head, tail = units[:HEAD_UNITS], units[HEAD_UNITS:]
-    sand = np.ceil(np.outer(objective.ratios, tail.sum(axis=0)))
+    spread = np.ceil(np.outer(objective.ratios, tail.sum(axis=0)))
     starts = [greedy(objective, units, base)] + [
         np.append(splits, greedy(objective, tail, loads_of(head, splits, base)))
-        for splits in exhaustive(objective, head, base + sand, HEAD_STARTS)
+        for splits in exhaustive(objective, head, base + spread, HEAD_STARTS)
     ]
     search = _Search(objective, units, base, stable_rng(seed))
     starts.sort(key=search.score)

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from splitproof.core import InputError, audit, bundle, load_run, report, verify
 from splitproof.core.cli.main import build
 from splitproof.core.gates.catalog import GATES
-from splitproof.core.gates.gate import Reading
+from splitproof.core.gates.gate import GateValue
 from splitproof.core.gates.rules import RULES, current_rules
 from splitproof.core.handover.output import zipped
 
@@ -44,7 +44,7 @@ def use_another_stream(monkeypatch):
 
 def change_the_rules(monkeypatch):
     """A new hard gate that every run fails, and a default under which these runs pass another."""
-    added = replace(GATES["fls"], id="later", title="Later", read=lambda _: Reading(value=1))
+    added = replace(GATES["fls"], id="later", title="Later", read=lambda _: GateValue(value=1))
     monkeypatch.setitem(GATES, "later", added)
     monkeypatch.setitem(GATES, "fdss", replace(GATES["fdss"], default=1.5))
 
@@ -179,7 +179,9 @@ def read_otherwise(monkeypatch, **options):
 
 
 @pytest.mark.parametrize(
-    "reading", [{"drop": ("noise",)}, {"families": {"dos": "benign"}}, {"label": "no such column"}], ids=str
+    "reading",
+    [{"drop": ("noise",)}, {"families": {"dos": "benign"}}, {"label": "no such column"}],
+    ids=str,
 )
 def test_the_same_bytes_read_otherwise_are_not_called_altered(
     stored, source, tmp_path, reading, monkeypatch

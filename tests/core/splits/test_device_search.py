@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from splitproof.core.census.census import load_census
 from splitproof.core.planning.config import Config
-from splitproof.core.splits.grouped import GroupedRows, Problem
+from splitproof.core.splits.grouped import GroupedRows, GroupSplitProblem
 from splitproof.core.splits.holdouts import ClassRoles
 from splitproof.core.splits.objective import loads_of
 from splitproof.core.splits.routing import device_problem, route
@@ -31,7 +31,7 @@ def random_problem(seed, devices):
     data = GroupedRows(
         group, label, counts[group, label], vendor, vendor < 0, counts.sum(0), FAMILY, held
     )
-    return counts, vendor, held, Problem.of(data, RATIOS, seed)
+    return counts, vendor, held, GroupSplitProblem.of(data, RATIOS, seed)
 
 
 def plain_cost(counts, vendor, held, splits):
@@ -88,7 +88,7 @@ def test_spoofed_devices_travel_in_buckets_and_still_meet_the_ratios():
     data = GroupedRows(
         group, label, nowhere + 1, nowhere, nowhere > 0, np.bincount(label), FAMILY, 0
     )
-    splits, cost = Problem.of(data, RATIOS, 0).solve()
+    splits, cost = GroupSplitProblem.of(data, RATIOS, 0).solve()
     assert np.bincount(splits) / len(group) == pytest.approx(RATIOS, abs=0.015)
     assert cost < 0.05
 
