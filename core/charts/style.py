@@ -8,6 +8,7 @@ import altair as alt
 from splitproof.core.evidence import chart_specs
 from splitproof.core.evidence.chart_specs import AMBER as AMBER
 from splitproof.core.evidence.chart_specs import BLUE as BLUE
+from splitproof.core.evidence.chart_specs import BLUE_RAMP as BLUE_RAMP
 from splitproof.core.evidence.chart_specs import GREEN as GREEN
 from splitproof.core.evidence.chart_specs import GREY as GREY
 from splitproof.core.evidence.chart_specs import INK as INK

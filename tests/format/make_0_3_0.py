@@ -39,6 +39,16 @@ def main(folder):
     loose = {"guards": {"fdss": 2, "dfdi": 0.3}}
     seal(folder, "search", "synthetic.csv", label="label", holdout="xss", **loose)
     seal(folder, "random", "synthetic.csv", label="label", split="random", **loose)
+    # 0.3.0 read this column backwards, and `89.877` among these integers as a decimal.
+    flag = (pl.col("label") == "benign").cast(int).alias("benign")
+    frame.with_columns(flag).drop("label").write_csv(folder / "synthetic-flag.csv")
+    seal(folder, "flag", "synthetic-flag.csv", label="benign", **loose)
+    sizes = pl.Series(
+        "size", [f"{n}.877" if n % 7 == 3 else str(n) for n in range(1, len(frame) + 1)]
+    )
+    points = frame.with_columns(sizes, (pl.col("noise") * 100).cast(int))
+    points.write_csv(folder / "synthetic-points.csv", separator=";")
+    seal(folder, "points", "synthetic-points.csv", label="label", **loose)
     # As a numpy with another stream would have sealed it.
     with patch("numpy.random.default_rng", lambda seed: np.random.Generator(np.random.SFC64(seed))):
         seal(folder, "other-stream", "synthetic.csv", label="label", holdout="xss", **loose)

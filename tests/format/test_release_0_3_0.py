@@ -180,7 +180,7 @@ def read_otherwise(monkeypatch, **options):
 
 @pytest.mark.parametrize(
     "reading",
-    [{"drop": ("noise",)}, {"families": {"dos": "benign"}}, {"label": "no such column"}],
+    [{"drop": ("noise",)}, {"label": "no such column"}],
     ids=str,
 )
 def test_the_same_bytes_read_otherwise_are_not_called_altered(
@@ -194,6 +194,15 @@ def test_the_same_bytes_read_otherwise_are_not_called_altered(
         assert "reads them differently" in found.contracts[contract].reason
     # The reader that sealed this one is today's, so there is no such excuse.
     assert verify(new, source).intact is False
+
+
+@pytest.mark.parametrize("name", ["flag", "points"])
+def test_what_the_release_misread_is_neither_passed_nor_called_altered(stored, name):
+    assert verify(stored / name).intact
+    for sealed, contract in (name, "source"), (f"{name}.zip", "split"):
+        found = verify(stored / sealed, stored / f"synthetic-{name}.csv")
+        assert (found.intact, found.verdict) == (None, "UNVERIFIED")
+        assert "reads them differently" in found.contracts[contract].reason
 
 
 def test_an_old_one_still_fails_on_other_bytes_and_edited_claims(stored, source, tmp_path):
