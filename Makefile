@@ -6,6 +6,7 @@ READY := $(VENV)/.ready
 OPENMP := $(VENV)/openmp
 TOOLS := .uv
 UV := $(TOOLS)/bin/python -m uv --quiet
+NEW_VENV := $(UV) venv --clear --seed "$(CURDIR)/$(VENV)"
 PYTEST := OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export UV_SYSTEM_CERTS ?= true
 export LD_LIBRARY_PATH := $(CURDIR)/$(OPENMP)$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PATH))
@@ -40,14 +41,15 @@ types: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
-# In this folder, pyenv would refuse to start Python unless it had the version in .python-version.
+# Python starts in /, as pyenv refuses to start any here unless it has the one in .python-version.
 $(TOOLS)/bin/uv:
 	cd / && $(PYTHON) -m venv "$(CURDIR)/$(TOOLS)"
 	$(TOOLS)/bin/python -m pip install --quiet --disable-pip-version-check uv==0.14.0
 
 # Where uv can neither find nor download that Python, a newer one runs all but the deep models.
 $(VENV)/pyvenv.cfg: .python-version | $(TOOLS)/bin/uv
-	$(UV) venv --clear --seed $(VENV) || $(UV) venv --clear --seed --python '>=3.14' $(VENV)
+	$(NEW_VENV) 2>/dev/null || $(NEW_VENV) --directory / --python "$$(cat $<)" || \
+		$(NEW_VENV) --directory / --python ">=$$(cat $<)"
 
 # LightGBM needs an OpenMP library. Where Linux has none, it borrows scikit-learn's.
 $(READY): $(VENV)/pyvenv.cfg requirements.txt pyproject.toml | $(TOOLS)/bin/uv

@@ -37,6 +37,11 @@ def tools(newest, tmp_path_factory):
     return home / "bin"
 
 
+@pytest.fixture(autouse=True)
+def empty_workspace(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPLITPROOF_HOME", str(tmp_path / "home"))
+
+
 def test_make_takes_the_python_that_the_project_names(newest, clone):
     clone.run(f"make .venv/.ready PYTHON={newest}")
     assert clone.run(VERSION) == (clone.folder / ".python-version").read_text()
@@ -48,8 +53,10 @@ def test_make_takes_the_python_that_the_project_names(newest, clone):
 
 
 def test_with_no_other_python_all_but_the_deep_models_work(newest, shell_in, tmp_path):
-    clone, nowhere = shell_in(copy_checkout(tmp_path / "clone")), str(tmp_path / "nowhere")
-    hidden = {"UV_PYTHON_SEARCH_PATH": nowhere, "UV_PYTHON_INSTALL_DIR": nowhere}
+    clone = shell_in(copy_checkout(tmp_path / "clone"))
+    (only := tmp_path / "bin").mkdir()
+    (only / "python3").symlink_to(newest)
+    hidden = {"UV_PYTHON_SEARCH_PATH": str(only), "UV_PYTHON_INSTALL_DIR": str(tmp_path / "none")}
     clone.run(f"make .venv/.ready PYTHON={newest}", UV_PYTHON_DOWNLOADS="never", **hidden)
     assert clone.run(VERSION).strip() == NEWEST
 
