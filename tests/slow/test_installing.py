@@ -81,12 +81,12 @@ def test_an_installed_copy_works(origin, tools, shell_in, tmp_path):
     work = shell_in(tmp_path / "work")
     (work.folder / "core").mkdir(parents=True)
     (work.folder / "core/__init__.py").write_text("raise SystemExit('this folder was imported')")
+    assert str(tools.parent) in work.run('python -c "$CODE"', tools, CODE=FIRST_PAGE)
     work.run("splitproof demo demo --only diad", tools)
     # Standard error is mixed in, so any warning would break the JSON.
     audit = "splitproof audit demo/diad --out run --json"
     assert json.loads(work.run(audit, tools, PYTHONWARNINGS="default"))["verdict"] == "ACCEPTED"
 
-    assert str(tools.parent) in work.run('python -c "$CODE"', tools, CODE=FIRST_PAGE)
     port = free_port()
     assert working_links(f"splitproof ui --port {port}", work.options(tools), port)
 
