@@ -84,7 +84,9 @@ class StrictKFold(BaseCrossValidator):
             )
         if twins not in ("drop", "keep"):
             raise InputError(f"twins must be 'drop' or 'keep', not {twins!r}.")
-        self.n_splits, self.random_state, self.twins = n_splits, random_state, twins
+        self.n_splits: int = n_splits
+        self.random_state: int | np.random.RandomState | None = random_state
+        self.twins: str = twins
 
     def split(
         self, X: Any, y: Any = None, groups: Any = None
