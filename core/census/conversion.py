@@ -20,11 +20,9 @@ from splitproof.core.common.files import file_sha256, fingerprint
 from splitproof.core.common.parallel import each, thread_count
 from splitproof.core.common.progress import Progress
 from splitproof.core.datasets.cells import Shape, Tally
-from splitproof.core.datasets.frames import FrameReader, ahead, in_parts, part_rows
-from splitproof.core.datasets.guessing import text_columns
-from splitproof.core.datasets.heads import Head
-from splitproof.core.datasets.lines import LineCount
-from splitproof.core.datasets.reading_plan import ReadingPlan
+from splitproof.core.datasets.frames import FrameReader, guess_text_columns, in_parts, part_rows
+from splitproof.core.reading.base import Head, LineCount
+from splitproof.core.reading.files import ahead
 
 SMALL_FILE_BYTES = 16 * 2**20
 PACK_BYTES = 96 * 2**20
@@ -60,11 +58,11 @@ class Conversion:
     tallies: dict[str, Tally]
 
 
-def convert_all(plan: ReadingPlan, hashes: Hashes, folder: Path, progress: Progress) -> Conversion:
+def convert_all(
+    heads: list[Head], shape: Shape, hashes: Hashes, folder: Path, progress: Progress
+) -> Conversion:
     """Reads with kinds guessed from a few rows, then again wherever all the rows disagree."""
-    heads, pinned = plan.files.heads, plan.pinned
-    shape = Shape(plan.files.columns, pinned, pinned, plan.profile.missing, plan.shortened)
-    shape = replace(shape, text=text_columns(heads, shape))
+    shape = replace(shape, text=guess_text_columns(heads, shape))
     packs = list(_packs(heads))
 
     def run(chosen: list[tuple[Head, ...]], stage: str, *, is_final: bool) -> list[Converted]:
@@ -84,7 +82,7 @@ def convert_all(plan: ReadingPlan, hashes: Hashes, folder: Path, progress: Progr
     hashes.learn({path: file_sha256(path) for path in archives})
     results = run(packs, "Reading files", is_final=False)
     tallies = _sum(results, shape)
-    text = tuple(name for name in shape.columns if name in pinned or tallies[name].is_text)
+    text = tuple(name for name in shape.columns if name in shape.pinned or tallies[name].is_text)
     shape = replace(shape, text=text)
     if wrong := [place for place, result in enumerate(results) if result.text != text]:
         again = run([packs[place] for place in wrong], "Settling column types", is_final=True)
@@ -127,13 +125,13 @@ def _notes(task: Task, digests: dict[Path, str]) -> list[Path]:
     content = fingerprint(
         engine_version(),
         astuple(replace(task.shape, text=())),
-        [(digests[head.origin.path], _manner(head)) for head in task.heads],
+        [(digests[head.origin.path], _cache_key(head)) for head in task.heads],
     )
     names = fingerprint(content, task.shape.text), content
     return [task.folder / f"{name}.parts" for name in names]
 
 
-def _manner(head: Head) -> object:
+def _cache_key(head: Head) -> object:
     staged = head.source.path.name if head.source.path != head.origin.path else None
     dialect = head.dialect and repr(head.dialect)
     return head.origin.member, staged, head.columns, dialect, head.encoding, head.decimal

@@ -1,11 +1,12 @@
 """Says how a file or folder is understood."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
 
 import polars as pl
 
-from splitproof.core.census.clues import scan
 from splitproof.core.census.loading import label_problem, read_listing
 from splitproof.core.census.origins import note_origin
 from splitproof.core.census.table import Table
@@ -13,8 +14,9 @@ from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.record import Record
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.datasets.options import ReadOptions
-from splitproof.core.datasets.profile import Role
-from splitproof.core.datasets.sources import list_source
+from splitproof.core.datasets.profile import Profile, Role
+from splitproof.core.datasets.sources import DataSource, list_source
+from splitproof.core.reading.parquet import scan_parquet
 
 DEVICES_SHOWN = 60
 VENDORS_SHOWN = 40
@@ -51,13 +53,60 @@ class Inspection(Record):
 
 
 def inspect(
-    source: Any, *, census: bool = False, progress: Progress = silent, **options: Any
+    source: DataSource,
+    *,
+    profile: str | Path | None = None,
+    layout: str | None = None,
+    label: str | None = None,
+    device: str | None = None,
+    time: str | None = None,
+    drop: str | Sequence[str] = (),
+    roles: Mapping[str, Role] | None = None,
+    families: Mapping[str, str] | None = None,
+    benign: str | None = None,
+    oui: str | Path | None = None,
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    day_first: bool | None = None,
+    definition: Profile | Mapping[str, Any] | None = None,
+    census: bool = False,
+    progress: Progress = silent,
 ) -> Inspection:
-    """Reads a file, a folder or a frame, even one without a label. Options are `ReadOptions`.
+    """Reads a dataset, even one without a label, and says how it is understood.
 
-    With `census` it also counts twins and draws the sample, which previews and audits reuse.
+    An option that is left out comes from the dataset's profile, or else from its files.
+
+    Args:
+        source: A file, a folder, a list of those, or a polars or pandas frame.
+        profile: A profile's name, the path of its TOML file, or "none".
+        layout: The release to read, where a folder holds several.
+        label: The column that holds the class, or "@file" or "@folder" for that part of the path.
+        device: The column that holds the device, "@file", "@folder" or "none".
+        time: The column that holds the time, or "none".
+        drop: Columns to ignore.
+        roles: Column to role, such as `{"sport": "feature"}`.
+        families: Label to family, such as `{"syn_flood": "DoS"}`.
+        benign: The benign class, if its name does not say so.
+        oui: A CSV file of MAC prefixes and vendors, such as IEEE's oui.csv.
+        separator: What separates the cells of text files: one character, or "tab".
+        decimal: The decimal mark of text files.
+        encoding: The encoding of text files, such as "cp1251".
+        sheet: The sheet to read in each workbook.
+        day_first: Whether 01/02/2024 is the first of February.
+        definition: A whole profile, as a run stores it.
+        census: Also index the rows (twins, counts and a sample), which previews and audits reuse.
+        progress: Called with the stage, the work done and the total.
+
+    Raises:
+        InputError: If the files cannot be read, or can be read in two ways. It names the fix.
     """
-    table = read_listing(list_source(source), ReadOptions.from_user(options), progress)
+    given = locals()
+    options = ReadOptions.from_user(
+        {name: given[name] for name in ReadOptions.model_fields if given[name] is not None}
+    )
+    table = read_listing(list_source(source), options, progress)
     inspection = describe_table(table)
     if not census or inspection.problem:
         return inspection
@@ -70,7 +119,7 @@ def inspect(
 
 def describe_table(table: Table) -> Inspection:
     card, rows = table.card, pl.col("rows").sum()
-    tags = scan([part.tags for part in table.parts])
+    tags = scan_parquet([part.tags for part in table.parts])
     cells = (
         tags.group_by("device", "class").agg(rows=pl.len(), timed=pl.col("time").count()).collect()
     )

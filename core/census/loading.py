@@ -25,7 +25,7 @@ from splitproof.core.datasets.catalog import profile_files
 from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.datasets.roots import confine
 from splitproof.core.datasets.sources import Listing, list_groups, list_source
-from splitproof.core.datasets.staging import cache_folder
+from splitproof.core.reading.files import cache_folder
 
 
 def load_table(
@@ -104,7 +104,7 @@ def _read(
 
     found = replace(found, skipped=dict(found.skipped))
     plan = plan_reading(found, options, progress)
-    conversion = convert_all(plan, hashes, folder, progress)
+    conversion = convert_all(plan.files.heads, plan.shape, hashes, folder, progress)
     release_memory()
     dataset = assemble(found, plan, conversion, options, folder, progress)
     for path in {head.origin.path for head in plan.files.heads}:

@@ -1,7 +1,6 @@
 """The cache of converted data. Anything in it may vanish or be damaged, and is then made again."""
 
 import hashlib
-import inspect
 import json
 import os
 import time
@@ -14,24 +13,22 @@ from typing import Any, Self
 
 import polars as pl
 
-from splitproof.core import datasets
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import atomic_file, file_sha256, fingerprint
 from splitproof.core.common.parquet import write_rows
-from splitproof.core.datasets.staging import keep
+from splitproof.core.reading.files import keep
 
 Stamp = list[int]
 Writer = Callable[[pl.DataFrame, Path], object]
-READING_MODULES = ("store", "conversion", "clues", "tagging", "assembly", "loading")
+READING_CODE = ("reading/*.py", "datasets/*.py", "census/*.py", "common/parquet.py")
 SETTLED_NANOSECONDS = 20_000_000
 
 
 @cache
 def engine_version() -> str:
     """Changes with the code that reads, so nothing in the cache is ever stale."""
-    files = sorted(Path(datasets.__file__).parent.glob("*.py"))
-    files += [Path(__file__).with_name(f"{name}.py") for name in READING_MODULES]
-    files.append(Path(inspect.getfile(write_rows)))
+    core = Path(__file__).parents[1]
+    files = sorted(file for pattern in READING_CODE for file in core.glob(pattern))
     return fingerprint([file_sha256(file) for file in files], pl.__version__)
 
 

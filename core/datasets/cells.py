@@ -8,12 +8,13 @@ import polars.selectors as cs
 from polars.datatypes import DataTypeClass
 
 from splitproof.core.common.errors import InputError, listing
-from splitproof.core.datasets import limits
-from splitproof.core.datasets.numbers import MISSING, PADDING, Decimal, to_numbers
+from splitproof.core.datasets.numbers import to_numbers
+from splitproof.core.reading import limits
+from splitproof.core.reading.base import SHORT_FLOATS
+from splitproof.core.reading.numbers import MISSING, PADDING, Decimal
 
 JUNK_SHARE = 0.01
 JUNK_CELLS = 2
-SHORT_FLOATS: dict[DataTypeClass, int] = {pl.Float16: 16, pl.Float32: 32}
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def typed(
     for column in strings:
         if column not in shape.pinned:
             place = f"column {column!r} of {name}"
-            as_numbers, words = to_numbers(given[column], decimal, missing, place)
+            as_numbers, words = to_numbers(given[column], decimal, shape.missing, place)
             tallies[column].add(int(as_numbers.is_not_nan().sum()), words)
             given[column] = given[column] if column in shape.text else as_numbers
     text = pl.DataFrame([_as_text(given[column]) for column in shape.text])

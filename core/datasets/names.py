@@ -1,20 +1,14 @@
 """Comparing names that people spell in many ways."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from splitproof.core.common.errors import InputError, choices
+from splitproof.core.reading.base import tidy
 
-_INVISIBLE = str.maketrans("", "", "\0\ufeff")
 UNNAMED = re.compile(r"column_\d+")
-
-
-def tidy(text: str) -> str:
-    """One Unicode form, without padding or runs of spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
 @lru_cache(maxsize=20_000)
@@ -60,23 +54,3 @@ def find_column(wanted: str, columns: Sequence[str], purpose: str) -> str:
     if found := first_present([tidy(wanted)], columns):
         return found
     raise InputError(f"There is no column named {wanted!r} {purpose}: {choices(wanted, columns)}")
-
-
-def column_names(cells: Iterable[str]) -> tuple[str, ...]:
-    """A header's names, trimmed and made unique.
-
-    >>> column_names([" Label", "a", "a", ""])
-    ('Label', 'a', 'a.1', 'column_4')
-    """
-    typed = [tidy(cell) or f"column_{place}" for place, cell in enumerate(cells, 1)]
-    # polars would take these for patterns that select other columns.
-    typed = [f"({name})" if re.fullmatch(r"\*|\^.*\$", name) else name for name in typed]
-    reserved = set(typed)
-    names: dict[str, None] = {}
-    for name in typed:
-        unique, copy = name, 0
-        while unique in names or (copy and unique in reserved):
-            copy += 1
-            unique = f"{name}.{copy}"
-        names[unique] = None
-    return tuple(names)

@@ -1,22 +1,85 @@
-"""What is settled from names alone, before any rows are read."""
+"""What is settled from the names of columns, files and folders, before any rows are read."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 
 from splitproof.core.common.errors import InputError, listing
 from splitproof.core.common.progress import Progress
-from splitproof.core.datasets import hints
-from splitproof.core.datasets.alignment import Aligned, align
 from splitproof.core.datasets.catalog import chosen_profile
-from splitproof.core.datasets.heads import Head, HeadReader
-from splitproof.core.datasets.names import find_column, first_present, matches
+from splitproof.core.datasets.cells import Shape
+from splitproof.core.datasets.heads import HeadReader
+from splitproof.core.datasets.names import find_column, first_present, matches, snake, squash
 from splitproof.core.datasets.options import NONE, ReadOptions
-from splitproof.core.datasets.paths import FROM_PATH, PATH, device_in_path
 from splitproof.core.datasets.profile import Profile, Role
-from splitproof.core.datasets.recognition import recognise
-from splitproof.core.datasets.roles import Verdict, by_name
+from splitproof.core.datasets.recognition import Aligned, align, recognise
+from splitproof.core.datasets.roles import DEVICE_NAMES, RoleChoice, is_label_name, role_by_name
 from splitproof.core.datasets.sources import Listing, no_data
+from splitproof.core.datasets.taxonomy import Taxonomy
+from splitproof.core.reading.base import Head
+from splitproof.core.reading.files import Source
+
+PATH, FILE, FOLDER = "@path", "@file", "@folder"
+FROM_PATH = (PATH, FILE, FOLDER)
+MAX_WORDS = 8
+SHORTEST_NAME_WITHIN = 7
+"""A shorter word, such as `benign` in `not_benign`, is too weak a sign."""
+_ENDINGS = re.compile(
+    r"(\.(csv|tsv|txt|parquet|pq|xlsx?|gz|zip|log|labeled|pcap(_flow)?))+$", re.IGNORECASE
+)
+_NUMBERING = re.compile(r"[\W\d_]+$")
+_NOT_A_DEVICE = re.compile(
+    r"(^|_)(train|test|val|valid|validation|eval|part|fold|split|chunk)(ing)?(set|data)?\d*(_|$)"
+    r"|^(data(set)?|csv|bro|zeek|conn|gafgyt|mirai|bashlite|benign|normal|attack)(_?attacks?|s)?$"
+)
+
+
+def _steps(source: Source) -> list[str]:
+    return [_ENDINGS.sub("", step) for step in source.steps]
+
+
+def _plain_step(source: Source, origin: str) -> str | None:
+    steps = _steps(source)
+    return steps[-1] if origin == FILE else steps[-2] if len(steps) > 1 else None
+
+
+def label_in_path(source: Source, origin: str, profile: Profile, taxonomy: Taxonomy) -> str | None:
+    if origin != PATH:
+        return _plain_step(source, origin)
+    noise = re.compile(profile.path_noise, re.IGNORECASE)
+    *folders, file = (noise.sub("", step) for step in _steps(source))
+    folder = folders[-1] if folders else ""
+
+    def known(spelling: str) -> str | None:
+        return taxonomy.known(spelling) or taxonomy.known(_NUMBERING.sub("", spelling))
+
+    if found := known(f"{folder} {file}") or known(file) or known(folder):
+        return found
+    # People add words to a file's name: packet_BenignTraffic_5rows.csv.
+    pieces = file.split("_")[:MAX_WORDS]
+    runs = ["_".join(pieces[a:b]) for a, b in combinations(range(len(pieces) + 1), 2)]
+    within = {known(run) for run in runs if len(run) >= SHORTEST_NAME_WITHIN} - {None}
+    return within.pop() if len(within) == 1 else _NUMBERING.sub("", file) or file
+
+
+def device_in_path(source: Source, origin: str, profile: Profile, *, is_zeek: bool) -> str | None:
+    """None unless the path is known to name a device: a made-up one would pass the gates."""
+    if origin != PATH:
+        return _plain_step(source, origin)
+    steps = _steps(source)
+    for step in reversed(steps):
+        if profile.device_pattern and (found := re.search(profile.device_pattern, step)):
+            name = found[found.lastindex or 0]
+            return profile.device_names.get(name, name)
+        for name in profile.device_names.values():
+            if squash(name) in squash(step):
+                return name
+    inside = steps[len(source.above) :]
+    # A Zeek log is one capture. Elsewhere, only a folder can stand for a device.
+    named = inside if is_zeek else inside[:-1] if profile.device_names else []
+    return next((step for step in reversed(named) if not _NOT_A_DEVICE.search(snake(step))), None)
+
 
 NO_PROFILE = Profile(name=NONE)
 
@@ -33,7 +96,12 @@ class ReadingPlan:
     sublabel: str | None
     device: str | None
     time: str | None
-    decided: dict[str, Verdict]
+    decided: dict[str, RoleChoice]
+
+    @property
+    def shape(self) -> Shape:
+        pinned = self.pinned
+        return Shape(self.files.columns, pinned, pinned, self.profile.missing, self.shortened)
 
     @property
     def pinned(self) -> tuple[str, ...]:
@@ -43,7 +111,7 @@ class ReadingPlan:
             for name in self.files.columns
             if name in (self.label, self.sublabel, self.device)
             or matches(name, self.profile.text)
-            or (not self.label and hints.is_label_name(name) and name not in self.decided)
+            or (not self.label and is_label_name(name) and name not in self.decided)
         )
 
     @property
@@ -63,8 +131,8 @@ class ReadingPlan:
         )
 
     def _may_be_feature(self, name: str) -> bool:
-        verdict = self.decided.get(name) or by_name(name, self.profile)
-        return verdict is None or verdict[0] == "feature"
+        choice = self.decided.get(name) or role_by_name(name, self.profile)
+        return choice is None or choice[0] == "feature"
 
 
 def plan_reading(found: Listing, options: ReadOptions, progress: Progress) -> ReadingPlan:
@@ -81,17 +149,17 @@ def plan_reading(found: Listing, options: ReadOptions, progress: Progress) -> Re
     roles |= {find_column(name, files.columns, "to drop"): "ignored" for name in options.drop}
     picker = _Picker(files, profile, roles)
     label = picker.pick("label", options.label, profile.label)
-    generic_devices = () if release.profile else hints.DEVICE_NAMES
+    generic_devices = () if release.profile else DEVICE_NAMES
     device = picker.pick("device", options.device, profile.device or generic_devices)
     time = picker.pick("time", options.time, profile.time)
     is_profiles_label = label is not None and matches(label, profile.label)
     sublabel = first_present(profile.sublabel, files.columns) if is_profiles_label else None
     if not is_profiles_label and label != PATH and release.profile:
-        # The profile's classes describe its own label, not the one that the user chose.
+        # The profile's classes describe_column its own label, not the one that the user chose.
         profile = profile.model_copy(update={"other_labels": "keep", "blank_label": None})
     if sublabel and (options.label or sublabel in roles):
         sublabel, profile = None, profile.model_copy(update={"other_labels": "keep"})
-    decided: dict[str, Verdict] = {
+    decided: dict[str, RoleChoice] = {
         name: ("identifier" if role == "device" else role, "You chose this role.")
         for name, role in roles.items()
     }
@@ -135,7 +203,7 @@ class _Picker:
 
     def __init__(self, files: Aligned, profile: Profile, roles: dict[str, Role]) -> None:
         self._files, self._profile, self._roles = files, profile, roles
-        self.picked: dict[str, Verdict] = {}
+        self.picked: dict[str, RoleChoice] = {}
 
     def pick(self, role: Role, wanted: str | None, usual: tuple[str, ...]) -> str | None:
         columns = self._files.columns

@@ -3,51 +3,32 @@
 import os
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import printable
-from splitproof.core.datasets import limits
+from splitproof.core.datasets.limits import MAX_FILES
 from splitproof.core.datasets.roots import confine, is_allowed
+from splitproof.core.reading import limits
+from splitproof.core.reading.dataframe import stage_frame
+from splitproof.core.reading.files import BAD_ZIP, Source
+from splitproof.core.reading.formats import FORMAT_OF_SUFFIX
 
-Format = Literal["text", "parquet", "excel"]
-FORMATS: dict[str, Format] = {
-    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".log", ".labeled", ".dat", ".data"], "text"),
-    **dict.fromkeys([".parquet", ".pq", ".parq"], "parquet"),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "excel"),
-}
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+type PathLike = str | os.PathLike[str]
+type DataSource = PathLike | Sequence[PathLike] | pl.DataFrame | pl.LazyFrame | pd.DataFrame
+
 UNOPENED = re.compile(r"\.(rar|7z|tar|tgz|tar\.\w+|bz2|xz|zst|zip)$", re.IGNORECASE)
 _PROSE = re.compile(r"(read_?me|licen[cs]e|description|changelog|notes)[^/]*\.txt$", re.IGNORECASE)
-BAD_ZIP = (zipfile.BadZipFile, NotImplementedError, UnicodeError, OverflowError)
 UNPACK_FIRST = "an archive that Splitproof cannot open: unpack it first"
 SYNTHETIC_MARK = "SYNTHETIC.txt"
 FOLDERS_OF_CONTEXT = 3
-
-
-@dataclass(frozen=True)
-class Source:
-    """One table: a file, or a member of a zip archive."""
-
-    path: Path
-    inner: str
-    """The path from the dataset's root."""
-    above: tuple[str, ...]
-    """The nearest folders above that, which may name the class or the device."""
-    format: Format
-    size: int
-    member: str | None = None
-    group: str = ""
-
-    @property
-    def name(self) -> str:
-        return f"{self.group}/{self.inner}" if self.group else self.inner
-
-    @property
-    def steps(self) -> tuple[str, ...]:
-        return (*self.above, *self.inner.split("/"))
 
 
 @dataclass
@@ -75,8 +56,6 @@ def list_source(source: Any) -> Listing:
     if isinstance(source, str | os.PathLike):
         source = [source]
     elif not isinstance(source, list | tuple):
-        from splitproof.core.datasets.staging import stage_frame
-
         path = stage_frame(source)
         return Listing("frame", [Source(path, "frame", (), "parquet", path.stat().st_size)])
     if not source or not all(isinstance(one, str | os.PathLike) and str(one) for one in source):
@@ -163,7 +142,7 @@ def _add(path: Path, root: Path, listing: Listing, *, is_named: bool) -> None:
         entries = [(f"{inner}/{name}", name, size) for name, size in _members(path, inner)]
     for name, member, size in entries:
         suffix = PurePosixPath(name.lower().removesuffix(".gz")).suffix
-        kind = FORMATS.get(suffix, "text" if is_named and not member else None)
+        kind = FORMAT_OF_SUFFIX.get(suffix, "text" if is_named and not member else None)
         if name.endswith(f"/{SYNTHETIC_MARK}"):
             listing.synthetic = True
         elif UNOPENED.search(name):
@@ -176,8 +155,8 @@ def _add(path: Path, root: Path, listing: Listing, *, is_named: bool) -> None:
             listing.skipped[name] = "not a CSV, Parquet, Excel or Zeek file"
         else:
             listing.sources.append(Source(path, name, above, kind, size, member))
-    if len(listing.sources) + len(listing.skipped) > limits.MAX_FILES:
-        raise InputError(f"{listing.name} has more than {limits.MAX_FILES:,} files, the limit.")
+    if len(listing.sources) + len(listing.skipped) > MAX_FILES:
+        raise InputError(f"{listing.name} has more than {MAX_FILES:,} files, the limit.")
 
 
 def _members(path: Path, name: str) -> list[tuple[str, int]]:

@@ -7,9 +7,10 @@ from fnmatch import fnmatch
 
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.datasets.card import ClassEntry
-from splitproof.core.datasets.names import squash, tidy
+from splitproof.core.datasets.names import squash
 from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.datasets.profile import Profile
+from splitproof.core.reading.base import tidy
 
 UNLABELLED = "(no label)"
 BENIGN_NAMES = {"benign", "normal", "benigntraffic", "normaltraffic"}

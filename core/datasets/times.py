@@ -1,5 +1,6 @@
 """A column of times as seconds since 1970."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
@@ -17,6 +18,10 @@ _FORMATS = [day + clock for day in _DATES for clock in _CLOCKS]
 _FORMATS_TRIED = 8
 _AM_OR_PM = "(?i)[ap]m$"
 START_OF_WORK = 8
+EPOCH_UNITS = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+"""Ticks per second."""
+EPOCH_SECONDS = (9.4e8, 2.2e9)
+"""About the years 2000 to 2040."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +50,20 @@ def is_day_first(dates: Iterable[str], column: str) -> bool:
     return not month_first
 
 
+def epoch_unit(value: float, seconds: tuple[float, float] = EPOCH_SECONDS) -> str | None:
+    """The unit in which the value is a Unix time within `seconds`, if there is one.
+
+    >>> epoch_unit(1_700_000_000_000), epoch_unit(65_535)
+    ('milliseconds', None)
+    """
+    first, last = seconds
+    units = reversed(EPOCH_UNITS.items())
+    return next((unit for unit, ticks in units if first * ticks <= value <= last * ticks), None)
+
+
 def ticks_per_second(typical: float) -> float:
-    """Clocks count from 1970 in seconds or in thousandths of them; size tells which."""
-    return next((unit for unit in (1e9, 1e6, 1e3) if typical >= 1e8 * unit), 1.0)
+    """For a column that is known to hold times, where any date after 1973 will do."""
+    return EPOCH_UNITS[epoch_unit(typical, (1e8, math.inf)) or "seconds"]
 
 
 def to_seconds(cells: pl.Series, clock: Clock) -> pl.Series:

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 from splitproof.core import InputError, inspect
-from splitproof.core.datasets import limits
+from splitproof.core.datasets import sources
+from splitproof.core.reading import limits
 
 
 def rows(first):
@@ -23,10 +24,10 @@ def test_one_file_too_many_is_refused(tmp_path, monkeypatch, is_zipped):
             for file in source.iterdir():
                 archive.write(file, file.name)
         source = tmp_path / "data.zip"
-    monkeypatch.setattr(limits, "MAX_FILES", 3)
+    monkeypatch.setattr(sources, "MAX_FILES", 3)
     with pytest.raises(InputError, match="has more than 3 files, the limit"):
         inspect(source, census=False)
-    monkeypatch.setattr(limits, "MAX_FILES", 4)
+    monkeypatch.setattr(sources, "MAX_FILES", 4)
     assert inspect(source, census=False).rows == 80
 
 

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 from input import put
 
-from splitproof.core.datasets import limits
+from splitproof.core.reading import limits
 
 CAPPED = """
 import json, resource, sys

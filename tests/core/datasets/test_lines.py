@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from input import as_text, put, read
 
 from splitproof.core import InputError
-from splitproof.core.datasets import frames, streams
+from splitproof.core.datasets import frames
+from splitproof.core.reading import lines as line_reader
 
 GOOD = "1,2,x,a\n"
 START = "n,m,word,label\n" + GOOD * 5
@@ -82,7 +83,7 @@ def test_every_written_row_is_read_or_located(
     lines = [as_text([special.get(row, row)], separator) for row in ["header", *rows]]
     text = "".join(lines).replace("\n", line_end)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(streams, "BLOCK_BYTES", block_bytes)
+        patch.setattr(line_reader, "BLOCK_BYTES", block_bytes)
         patch.setattr(frames, "PART_ROWS", 25)
         data = read(put(tmp_path_factory.mktemp("rows") / "data.csv", text))
     written = [row for row in rows if row not in special]

@@ -1,39 +1,112 @@
-"""Sorts a text file's lines into rows, malformed rows and filler, before anything parses them.
+"""Decodes a text file, and sorts its lines into rows, malformed rows and filler.
 
 polars pads a short row with nulls and says nothing, so every line's fields are counted here.
+pyarrow and DuckDB report bad rows too, and are no faster. But both count records, so their line
+numbers are wrong after a cell with a line break, and pyarrow silently loses the rows that follow a
+stray quote. A charset detector picks one encoding per file, where joined files can mix two.
 """
 
+import codecs
 import csv
 import io
+import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from typing import IO, Any
 
 import numpy as np
 
 from splitproof.core.common.errors import InputError
-from splitproof.core.datasets import limits
-from splitproof.core.datasets.dialect import ZEEK_GAP, Dialect, split_line
-from splitproof.core.datasets.names import tidy
-from splitproof.core.datasets.sources import Source
-from splitproof.core.datasets.streams import LINES_IN_A_CELL, matches, positions, text_blocks
+from splitproof.core.reading import limits
+from splitproof.core.reading.base import LineCount, tidy
+from splitproof.core.reading.dialect import ZEEK_GAP, Dialect, split_line
+from splitproof.core.reading.files import Source, open_bytes
+
+BLOCK_BYTES = 16 * 2**20
+CACHED_BYTES = 2**19
+LINES_IN_A_CELL = 200
+_UNDECODED = re.compile("[\udc80-\udcff]+")
+
 
 LINE_FEED, QUOTE, HASH = b'\n"#'
-LINES_REPORTED = 100
 MALFORMED_BEFORE_GIVING_UP = 1_000
 TOTALS = re.compile(rb'"?(grand )?(totals?|sum)"?[\t;,|]', re.IGNORECASE)
 
 
-@dataclass
-class LineCount:
-    rows: int = 0
-    malformed: int = 0
-    first_malformed: list[int] = field(default_factory=list)
+def text_blocks(source: Source, encoding: str | None, size: int = 0) -> Iterator[bytes]:
+    """Blocks of about `size` bytes, each ending in a line feed."""
+    size = size or BLOCK_BYTES
+    with open_bytes(source) as stream:
+        start = stream.peek(4096)[:4096]
+        codec = encoding or json.detect_encoding(start)
+        is_utf8 = not encoding and codec.startswith("utf-8")
+        # Bytes that are UTF-8 already skip two copies.
+        if not is_utf8 or b"\n" not in start:
+            errors = "surrogateescape" if is_utf8 else "strict"
+            stream = io.TextIOWrapper(stream, encoding=codec, errors=errors)
+        unpacked, packed = 0, source.path.stat().st_size
+        try:
+            while block := _whole_lines(stream, size, source.name):
+                unpacked += len(block)
+                limits.check_unpacked(source.name, unpacked, packed)
+                yield _as_utf8(block, source.name)
+        except UnicodeError:
+            raise InputError(
+                f"{source.name} is not {codec} text: name its encoding with --encoding."
+            ) from None
 
-    def reject(self, line: int) -> None:
-        self.malformed += 1
-        if len(self.first_malformed) < LINES_REPORTED:
-            self.first_malformed.append(line)
+
+def _masks(block: bytes, byte: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Where one byte occurs, as masks with their offsets, each small enough to stay in cache."""
+    data = np.frombuffer(block, np.uint8)
+    for start in range(0, len(data), CACHED_BYTES):
+        yield start, data[start : start + CACHED_BYTES] == byte
+
+
+def _positions(block: bytes, byte: int) -> np.ndarray:
+    return np.concatenate(
+        [np.flatnonzero(hits).astype(np.int32) + start for start, hits in _masks(block, byte)]
+    )
+
+
+def _whole_lines(stream: IO[Any], size: int, name: str) -> bytes:
+    def encoded(piece: str | bytes) -> bytes:
+        return piece if isinstance(piece, bytes) else piece.encode(errors="surrogateescape")
+
+    pieces = [encoded(stream.read(size))]
+    is_open = sum(np.count_nonzero(hits) for _, hits in _masks(pieces[0], ord('"'))) % 2 == 1
+    for _ in range(LINES_IN_A_CELL):
+        line = encoded(stream.readline(limits.MAX_LINE_BYTES))
+        if len(line) >= limits.MAX_LINE_BYTES:
+            raise InputError(
+                f"{name} has a line of more than {limits.MAX_LINE_BYTES // 2**20} MB, the limit."
+            )
+        pieces.append(line)
+        is_open ^= line.count(b'"') % 2 == 1
+        if not (is_open and line):
+            break
+    return b"".join(pieces)
+
+
+def _as_utf8(block: bytes, name: str) -> bytes:
+    if not block.isascii():
+        block = block.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+        text = block.decode(errors="surrogateescape")
+        block = _UNDECODED.sub(lambda run: _as_windows(run, name), text).encode()
+    if b"\r" in block:
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return block if block.endswith(b"\n") else block + b"\n"
+
+
+def _as_windows(run: re.Match[str], name: str) -> str:
+    """Stray bytes are Western Windows text. A guess per file could make one device two."""
+    raw = run[0].encode(errors="surrogateescape")
+    if len(raw) > 3:
+        raise InputError(
+            f"{name} is neither UTF-8 nor Western Windows text: name its encoding with "
+            "--encoding, such as cp1251, gbk or shift_jis."
+        )
+    return raw.decode("cp1252", errors="replace")
 
 
 def row_blocks(
@@ -57,7 +130,7 @@ def row_blocks(
 def _separator_counter(block: bytes, separator: int) -> Callable[[np.ndarray], np.ndarray]:
     """A function that counts the separators before given offsets, from one bit per byte."""
     bits = np.zeros(len(block) // 64 * 8 + 8, np.uint8)
-    for start, hits in matches(block, separator):
+    for start, hits in _masks(block, separator):
         packed = np.packbits(hits, bitorder="little")
         bits[start // 8 : start // 8 + len(packed)] = packed
     words = bits.view("<u8")
@@ -76,7 +149,7 @@ class _Sieve:
     def __init__(self, block: bytes, dialect: Dialect, first_line: int, name: str) -> None:
         self.block, self.dialect, self.first_line, self.name = block, dialect, first_line, name
         self.data = np.frombuffer(block, np.uint8)
-        self.ends = positions(block, LINE_FEED)
+        self.ends = _positions(block, LINE_FEED)
         self.separators_before = _separator_counter(block, ord(dialect.separator))
         self.starts = np.concatenate([np.zeros(1, np.int32), self.ends[:-1] + 1])
 
@@ -122,7 +195,7 @@ class _Sieve:
 
     def _quoted_separators(self, is_odd: np.ndarray) -> np.ndarray:
         """Counts them per line, and marks the lines whose quotes do not simply wrap cells."""
-        quotes = positions(self.block, QUOTE)
+        quotes = _positions(self.block, QUOTE)
         per_line = np.diff(np.searchsorted(quotes, self.ends), prepend=0)
         is_odd |= per_line % 2 == 1
         quotes = quotes[np.repeat(~is_odd, per_line)]

@@ -1,4 +1,8 @@
-"""Finds the separator and the header of a text file from its first lines."""
+"""Finds the separator and the header of a text file from its first lines.
+
+DuckDB, and pyarrow with `csv.Sniffer`, each misread 9 of 23 text forms in `test_saved_forms.py`:
+those with titles, blank rows, repeated headers, decimal commas or thousands marks.
+"""
 
 import csv
 import re
@@ -6,8 +10,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from splitproof.core.common.errors import InputError
-from splitproof.core.datasets import limits
-from splitproof.core.datasets.numbers import MISSING, NO_NUMBER, looks_numeric
+from splitproof.core.reading import limits
+from splitproof.core.reading.numbers import MISSING, NO_NUMBER, looks_numeric
 
 SEPARATORS = "\t;,|"
 LINES_SEEN = 60

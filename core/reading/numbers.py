@@ -1,0 +1,64 @@
+"""Cells as numbers, however a spreadsheet or a capture tool spelled them.
+
+pyarrow and DuckDB must be told a file's decimal mark, and leave thousands marks as text. polars
+converts the ordinary cells; the patterns here are for the rest.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from splitproof.core.common.errors import InputError
+
+Decimal = Literal[".", ",", "unknown", "mixed"]
+"""A file's decimal mark. `unknown`: its first rows show none. `mixed`: they show both."""
+
+MISSING = ("", "-", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "<NA>")
+NO_NUMBER = ("none", "None", "NONE")
+"""Missing among numbers, but possibly a category among words."""
+PADDING = " \t\n\0\xa0"
+
+_EXPONENT = r"([eE][+-]?[0-9]+)?"
+POINT_NUMBER = rf"^[+-]?([0-9]*|[1-9][0-9]{{0,2}}([, ][0-9]{{3}})+)(\.[0-9]+)?{_EXPONENT}$"
+COMMA_NUMBER = rf"^[+-]?([0-9]+|[1-9][0-9]{{0,2}}([. ][0-9]{{3}})+)(,[0-9]+)?{_EXPONENT}$"
+EITHER_MARK = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+UNCLEAR_POINT = r"[1-9][0-9]{0,2}\.[0-9]{3}"
+CLEAR_POINT = r"(0?|[0-9]{4,})\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}|[0-9]+[eE][+-]?[0-9]+)"
+"""A number whose point cannot be a thousands mark."""
+_OCTET = "(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
+ADDRESS = rf"^{_OCTET}(\.{_OCTET}){{3}}$"
+SPELLED = {"true": "1", "false": "0", "∞": "inf", "-∞": "-inf"}
+_NUMBER = re.compile(r"[+-]?([.,]?\d[\d.,\s]*(e[+-]?\d+)?|inf(inity)?|nan|0x[\da-f]+)", re.I)
+
+
+class AmbiguousNumberError(InputError):
+    @classmethod
+    def at(cls, place: str, cell: str) -> Self:
+        return cls(
+            f"In {place}, {cell!r} could have a decimal mark or a thousands mark: "
+            "say which is the decimal mark with `--decimal .` or `--decimal ,`."
+        )
+
+
+def looks_numeric(cell: str) -> bool:
+    """Loosely: enough to tell a row of data from a row of names."""
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def is_number(cell: str) -> bool:
+    return (looks_numeric(cell) and not _is_address(cell)) or cell.lower() in SPELLED
+
+
+def _is_address(cell: str) -> bool:
+    return cell.count(".") == 3 and re.match(ADDRESS, cell) is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> Decimal:
+    """What the cells that can be read in one way only say about the others."""
+    marks: set[Decimal] = set()
+    point, comma = re.compile(POINT_NUMBER), re.compile(COMMA_NUMBER)
+    for cell in {cell.strip() for cell in cells if "," in cell or "." in cell}:
+        is_point, is_comma = bool(point.match(cell)), bool(comma.match(cell))
+        if is_point != is_comma and not _is_address(cell):
+            marks.add("." if is_point else ",")
+    return "mixed" if len(marks) > 1 else marks.pop() if marks else "unknown"
