@@ -35,6 +35,10 @@ class SplitClaim(Record):
     rows: RowCounts
     class_rows: tuple[RowCounts, ...]
     retained_columns: tuple[int, ...]
+    benign_classes: tuple[int, ...] | None = None
+    """Bundles up to 0.3.0 lack this and the next."""
+    class_families: tuple[int, ...] | None = None
+    """Per class, the first class of its family."""
 
 
 class Claim(Record):
@@ -61,6 +65,7 @@ def gate_claims(judgement: Judgement) -> dict[str, GateClaim]:
 
 def claim_of(run: Run) -> Claim:
     names = [column.name for column in run.card.columns]
+    families = [entry.family for entry in run.card.classes]
     return Claim(
         run_id=run.run_id,
         kind=run.kind,
@@ -74,6 +79,8 @@ def claim_of(run: Run) -> Claim:
             rows=run.proof.rows,
             class_rows=tuple(entry.rows for entry in run.measurements.split.classes),
             retained_columns=tuple(sorted(map(names.index, run.measurements.retained))),
+            benign_classes=tuple(n for n, entry in enumerate(run.card.classes) if entry.benign),
+            class_families=tuple(map(families.index, families)),
         ),
         config=run.config,
         sources=tuple(Source(path=file.path, sha256=file.sha256) for file in run.card.sources),

@@ -26,13 +26,13 @@ from splitproof.core.handover.claim import Claim, claim_of, gate_claims
 from splitproof.core.splits.places import SPLITS
 
 # A bundle pins the features' values, the assignment and each class's rows. These gates also read
-# what it does not pin: the families, and in a given split the columns that are no features.
+# what it may not pin: the families (up to 0.3.0), and in a given split the other columns.
 UNPINNED = {
     "audit": {"ais", "ascs"},
     "check": {"ais", "ascs", "device_overlap", "dfdi", "fdss", "fls", "signal_retention"},
 }
 OTHER_CAUSE = (
-    "The cause may also be that this Splitproof reads them differently, since a bundle lists "
+    "The cause may also be that this Splitproof reads them differently, since this bundle lists "
     "neither devices nor families."
 )
 
@@ -60,6 +60,7 @@ def rebuild(claim: Claim, source: Path, progress: Progress) -> tuple[dict[str, C
                 raise
             refused = read_otherwise(software, [str(error).rstrip(".")])
             return stopped(Contract.of({"hashes": list}), refused)
+        benign = listing(entry.name for entry in run.card.classes if entry.benign) or "none"
         fresh, names = claim_of(run), [column.name for column in run.card.columns]
     surplus = Counter(f.sha256 for f in fresh.sources) - Counter(f.sha256 for f in claim.sources)
     added = [f"{f.path} is no source of this run" for f in fresh.sources if f.sha256 in surplus]
@@ -86,6 +87,11 @@ def rebuild(claim: Claim, source: Path, progress: Progress) -> tuple[dict[str, C
     if (split_faults or is_unpinned) and not has_same_reader(software):
         return stopped(files, read_otherwise(software, split_faults or gate_faults))
     split = Contract.of({"assignment and features": lambda: split_faults})
+    if claim.split.benign_classes is None:
+        split = split.noting(
+            "Not compared, since this bundle does not record it: which classes are benign. Its "
+            f"release may have read that differently; this one counts as benign: {benign}."
+        )
     judged = Contract.of({"values and verdict": lambda: contradictions + gate_faults})
     return {
         "source": files,

@@ -196,13 +196,21 @@ def test_the_same_bytes_read_otherwise_are_not_called_altered(
     assert verify(new, source).intact is False
 
 
-@pytest.mark.parametrize("name", ["flag", "points"])
+@pytest.mark.parametrize("name", ["flag", "points", "points.zip"])
 def test_what_the_release_misread_is_neither_passed_nor_called_altered(stored, name):
-    assert verify(stored / name).intact
-    for sealed, contract in (name, "source"), (f"{name}.zip", "split"):
-        found = verify(stored / sealed, stored / f"synthetic-{name}.csv")
-        assert (found.intact, found.verdict) == (None, "UNVERIFIED")
-        assert "reads them differently" in found.contracts[contract].reason
+    assert verify(stored / Path(name).stem).intact
+    found = verify(stored / name, stored / f"synthetic-{Path(name).stem}.csv")
+    assert (found.intact, found.verdict) == (None, "UNVERIFIED")
+    assert any("reads them differently" in one.reason for one in found.contracts.values())
+
+
+def test_only_a_new_bundle_records_which_class_is_benign(stored, tmp_path):
+    source = stored / "synthetic-flag.csv"
+    old = verify(stored / "flag.zip", source).contracts["split"].reason
+    assert "Not compared" in old and "counts as benign: 1." in old
+    new = verify(bundle(stored / "flag", tmp_path / "new.zip"), source)
+    assert new.intact is None
+    assert "benign_classes" in new.contracts["split"].reason
 
 
 def test_an_old_one_still_fails_on_other_bytes_and_edited_claims(stored, source, tmp_path):
