@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from splitproof.pages.parts import access, show, url
+from splitproof.pages.parts import access, show, text, url
 from splitproof.pages.parts.frame import ICON, frame, lifespan
 
 PAGES = {
@@ -35,6 +35,7 @@ def main() -> None:
         for section, pages in PAGES.items()
     }
     page = st.navigation(sections, expanded=True)
+    text.load_private_names()
     url.restore()
     frame()
     page.run()

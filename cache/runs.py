@@ -5,12 +5,14 @@ import re
 import shutil
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, count
 from pathlib import Path
 
 from filelock import FileLock
+from polars.exceptions import PolarsError
 
 from splitproof.cache import jobs
 from splitproof.core.common.errors import InputError
@@ -19,7 +21,7 @@ from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.roots import ROOTS_VARIABLE
 from splitproof.core.evidence.records import SUMMARY
 from splitproof.core.evidence.run import Run, load_run
-from splitproof.core.handover.aliases import alias_text
+from splitproof.core.handover.aliases import NO_NAMES, PrivateNames, alias_text
 
 DAYS_IN_TRASH = 30
 
@@ -120,3 +122,25 @@ def restore(entry: Deleted) -> str:
 
 def _trash_lock() -> FileLock:
     return FileLock(workspace("trash") / "trash.lock")
+
+
+def private_names() -> PrivateNames:
+    """Those of all listed runs, since the sidebar and the history name them all."""
+    return _names_of_all(tuple(listed().values()))
+
+
+@lru_cache(maxsize=1)
+def _names_of_all(entries: tuple[Listed, ...]) -> PrivateNames:
+    return PrivateNames.union(map(_names_of, entries))
+
+
+@lru_cache(maxsize=128)
+def _names_of(entry: Listed) -> PrivateNames:
+    try:
+        return PrivateNames.of(opened(entry).table)
+    except InputError, OSError, PolarsError:
+        # Pages can still show a damaged run's summary, which names its largest devices.
+        with suppress(InputError):
+            devices = opened(entry).measurements.split.devices
+            return PrivateNames(frozenset(device.name for device in devices))
+        return NO_NAMES

@@ -23,9 +23,9 @@ _SPLIT_FORMATS = {"parquet": "Parquet", "csv": "CSV", "numpy": "NumPy"}
 def handover_panel(result: Run | Cross) -> None:
     name = f"splitproof-{result.run_id if isinstance(result, Run) else result.id}"
     keep = not is_visitor() and st.toggle(
-        "Keep MAC and IP addresses",
+        "Keep device names and addresses",
         key=f"keep:{name}",
-        help="Otherwise each address becomes a stable alias. Local paths are always left out.",
+        help="Otherwise each becomes a stable alias. Local paths are always left out.",
     )
 
     def document() -> Document:

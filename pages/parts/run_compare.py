@@ -7,13 +7,13 @@ from splitproof.core.common.errors import listing
 from splitproof.core.evidence.run import Run
 from splitproof.core.gates.catalog import GATES
 from splitproof.pages.parts import url, verdict
-from splitproof.pages.parts.runs import label
+from splitproof.pages.parts.runs import label, listed
 from splitproof.pages.parts.text import option_labels, plain
 from splitproof.pages.parts.whatif import bound
 
 
 def compare(run: Run) -> None:
-    others = {name: entry for name, entry in runs.listed().items() if entry.path != run.path}
+    others = {name: entry for name, entry in listed().items() if entry.path != run.path}
     if not others:
         st.caption("There is only one run. Change a setting on Split or Gates and seal another.")
         return

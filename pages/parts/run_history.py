@@ -14,18 +14,18 @@ from splitproof.core.evidence.run import Run
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.job_panel import job_button
-from splitproof.pages.parts.runs import current_entry, restore_button, sealed_at
-from splitproof.pages.parts.text import plain, words
+from splitproof.pages.parts.runs import current_entry, listed, restore_button, sealed_at
+from splitproof.pages.parts.text import plain, shown, words
 
 MOST_RUNS = 50
 
 
 def history(run: Run) -> None:
-    entries, key = list(runs.listed().values())[:MOST_RUNS], url.widget_key("history")
+    entries, key = list(listed().values())[:MOST_RUNS], url.widget_key("history")
 
     def open_selected() -> None:
         for row in st.session_state[key].selection.rows:
-            url.replace({"run": entries[row].name})
+            url.replace({"run": shown(entries[row].name)})
 
     st.caption("The newest runs in the workspace and the data folders. Select one to open it.")
     show.table(map(_row, entries), key=key, on_select=open_selected, selection_mode="single-row")

@@ -13,8 +13,13 @@ from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.text import option_labels, plain, shown
 
 
+def listed() -> dict[str, Listed]:
+    """Runs by their name in a link, newest first. A visitor's links hold aliases."""
+    return {shown(name): entry for name, entry in runs.listed().items()}
+
+
 def current_entry() -> Listed | None:
-    return runs.listed().get(url.get("run") or "")
+    return listed().get(shown(url.get("run") or ""))
 
 
 def current_run() -> Run | None:
@@ -66,14 +71,14 @@ def sealed_at(entry: Listed) -> str:
 
 def picker() -> None:
     """For the sidebar. A view that names nothing opens the newest run."""
-    known = runs.listed()
+    known = listed()
     if not known:
         return
     looks_elsewhere = not is_visitor() and any(map(url.get, ("data", "unread", "job")))
     if not url.get("run") and not looks_elsewhere:
         url.change({"run": next(iter(known))})
     labels = option_labels({name: entry.path.name for name, entry in known.items()})
-    names, name = list(known), url.get("run") or ""
+    names, name = list(known), shown(url.get("run") or "")
     # The browser holds on to a label, so the box is renewed when a namesake changes it.
     key = url.widget_key(f"run:{labels.get(name)}")
     st.selectbox(

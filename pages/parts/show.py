@@ -1,4 +1,4 @@
-"""Headings, charts, tables and messages. Visitors get aliases in place of addresses and paths."""
+"""Headings, charts, tables and messages. Visitors get aliases in place of private names."""
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping
@@ -10,10 +10,9 @@ import streamlit as st
 from splitproof.cache.jobs import Command
 from splitproof.cache.views import remembered
 from splitproof.core.common.errors import InputError
-from splitproof.core.handover.aliases import aliased
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.streamlit_internals import with_names_kept
-from splitproof.pages.parts.text import plain
+from splitproof.pages.parts.text import plain, shown, shown_data
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
@@ -58,8 +57,7 @@ def chart(make: Callable[[], TopLevelMixin], alt: str, *key: object, **options: 
     spec = remembered(dict, specify, alt, *key) if key else specify()
     centred = {"labelFlush": False}  # Streamlit's theme pulls the outer labels off their ticks.
     spec["config"] = spec.get("config", {}) | {"view": {}, "axisY": centred, "axisBand": centred}
-    if is_visitor():
-        spec = aliased(spec)
+    spec = shown_data(spec)
     options.setdefault("width", "content" if {"facet", "hconcat"} & spec.keys() else "stretch")
     key_of_widget = options.pop("widget_key", None)
     return st.vega_lite_chart(spec=with_names_kept(spec), alt=alt, key=key_of_widget, **options)
@@ -72,7 +70,7 @@ def table(rows: Iterable[Mapping[str, Any]], **options: Any) -> Any:
     given = list(rows)
     blank = dict.fromkeys(heading for row in given for heading in row)
     listed = [blank | dict(row) for row in given]  # pyarrow would take the first row's columns.
-    frame = pyarrow.Table.from_pylist(aliased(listed) if is_visitor() else listed)
+    frame = pyarrow.Table.from_pylist(shown_data(listed))
     counts = [field.name for field in frame.schema if pyarrow.types.is_integer(field.type)]
     columns = dict.fromkeys(counts, st.column_config.NumberColumn(format="localized"))
     options["column_config"] = columns | options.get("column_config", {})
@@ -81,7 +79,7 @@ def table(rows: Iterable[Mapping[str, Any]], **options: Any) -> Any:
 
 def text_table(rows: Iterable[Mapping[str, str]]) -> None:
     """A short table whose cells wrap, for sentences that `table` would cut off."""
-    cells = [{heading: plain(text) for heading, text in row.items()} for row in rows]
+    cells = [{shown(heading): plain(text) for heading, text in row.items()} for row in rows]
     st.table(cells, border="horizontal", hide_index=True)
 
 

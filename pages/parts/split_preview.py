@@ -6,8 +6,10 @@ from splitproof.core.charts import split as charts
 from splitproof.core.common.errors import listing
 from splitproof.core.gates.composition import REASON_WORDS
 from splitproof.core.gates.gate import plural
+from splitproof.core.handover.aliases import device_alias
 from splitproof.core.splits.facts import SplitFacts
 from splitproof.pages.parts import show
+from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.stages import ROUTES
 from splitproof.pages.parts.text import percent, plain, words
 
@@ -96,6 +98,9 @@ def _devices(facts: SplitFacts) -> None:
     if not facts.devices:
         st.caption("No row names its device. If a column does, give it that role on Datasets.")
         return
+    if is_visitor():  # Here even a name such as 17 is known to be a device's.
+        devices = (one.model_copy(update={"name": device_alias(one.name)}) for one in facts.devices)
+        facts = facts.model_copy(update={"devices": tuple(devices)})
     context = [f"{words(n)} **{value:.3f}**" for n, value in facts.context if value is not None]
     st.caption(
         " · ".join([f"The largest of {facts.device_counts['input']:,} devices", *context]),

@@ -4,8 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
+import streamlit as st
+
+from splitproof.cache import runs
 from splitproof.core.common.files import fingerprint
-from splitproof.core.handover.aliases import alias_text
+from splitproof.core.handover.aliases import PrivateNames, alias_text, aliased
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.streamlit_internals import WORD_JOINER
 
@@ -16,9 +19,24 @@ STILL_ACTIVE = re.compile(r":(?=\S)|@|www(?=\.)|(?<!\S)[-<>~](?=(?:->|[->=])(?!\
 ACRONYMS = re.compile(r"\b(iqr|mad)\b", re.IGNORECASE)
 
 
+def load_private_names() -> None:
+    """Once per rerun, since it lists the runs and a page shows hundreds of texts."""
+    if is_visitor():
+        st.session_state["private names"] = runs.private_names()
+
+
+def _private_names() -> PrivateNames:
+    return st.session_state["private names"]
+
+
+def shown_data[Value](value: Value) -> Value:
+    """For the rows of a table and the specification of a chart."""
+    return aliased(value, _private_names()) if is_visitor() else value
+
+
 def shown(text: object) -> str:
     """For places that do not render Markdown: select boxes, code, `st.text`."""
-    return alias_text(str(text)) if is_visitor() else str(text)
+    return alias_text(str(text), _private_names()) if is_visitor() else str(text)
 
 
 def option_labels(texts: Mapping[str, str]) -> dict[str, str]:
