@@ -3,7 +3,7 @@
 import streamlit as st
 
 from splitproof.pages.parts import access, show, text, url
-from splitproof.pages.parts.frame import ICON, frame, lifespan
+from splitproof.pages.parts.layout import ICON, layout, lifespan
 
 PAGES = {
     "Audit": [
@@ -37,8 +37,10 @@ def main() -> None:
     page = st.navigation(sections, expanded=True)
     text.load_private_names()
     url.restore()
-    frame()
+    layout()
     page.run()
 
 
-app = st.App(main, lifespan=lifespan, middleware=access.middleware(), on_script_error=show.problem)
+app = st.App(
+    main, lifespan=lifespan, middleware=access.middleware(), on_script_error=show.error_message
+)

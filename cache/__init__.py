@@ -1,1 +1,1 @@
-"""What outlives a rerun, refresh or restart: memoised views and the job board."""
+"""What outlives a rerun, refresh or restart: memoised views and background jobs."""

@@ -51,7 +51,7 @@ def _short_name(path: Path) -> str:
     return str(path)
 
 
-def located(text: str, known: dict[str, Path]) -> Path:
+def resolve_path(text: str, known: dict[str, Path]) -> Path:
     """A suggestion by its short name, or a path that someone typed."""
     path = confine(known.get(text) or Path(os.path.expanduser(text.strip())).absolute())  # noqa: PTH111
     if not os.path.exists(path):  # noqa: PTH110

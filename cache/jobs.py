@@ -1,4 +1,4 @@
-"""The job board: long commands that outlive a rerun, a refresh and the server itself."""
+"""Background jobs: long commands that outlive a rerun, a refresh and the server itself."""
 
 import json
 import shutil
@@ -56,7 +56,7 @@ def start(title: str, topic: str, *commands: Command, opens: dict[str, str] | No
         title=title, topic=topic, commands=lines, opens=opens or {}, started=time.time()
     )
     folder = workspace("jobs") / fingerprint(lines[-1])
-    with _board_lock():
+    with _jobs_lock():
         if not _is_locked(folder):
             shutil.rmtree(folder, ignore_errors=True)
             _forget_old_jobs()
@@ -104,7 +104,7 @@ def _launch(folder: Path) -> None:
     threading.Thread(target=worker.wait, daemon=True).start()
 
 
-def _board_lock() -> FileLock:
+def _jobs_lock() -> FileLock:
     """Testing a job's lock takes it for a moment, so only one thread at a time may test."""
     return FileLock(workspace("jobs") / "board.lock", poll_interval=0.01)
 
@@ -134,12 +134,12 @@ def _forget_old_jobs() -> None:
 
 
 def _read(folder: Path, request: Request) -> Job:
-    with _board_lock():
+    with _jobs_lock():
         is_running = _is_locked(folder)
     # The last line may be half written.
     events = [json.loads(line) for line in _text(folder / EVENTS).split("\n")[:-1]]
     if is_running:
-        return _under_way(folder.name, request, [e for e in events if e["event"] == "progress"])
+        return _running_job(folder.name, request, [e for e in events if e["event"] == "progress"])
     last: dict[str, Any] = events[-1] if events else {"event": None}
     status = json.loads(_text(folder / OUTCOME) or "null")
     # Status 1 is a verdict of "not accepted", which is a result like any other.
@@ -151,7 +151,7 @@ def _read(folder: Path, request: Request) -> Job:
     return Job(folder.name, request, "failed", message=message)
 
 
-def _under_way(name: str, request: Request, steps: list[dict[str, Any]]) -> Job:
+def _running_job(name: str, request: Request, steps: list[dict[str, Any]]) -> Job:
     if not steps:
         return Job(name, request, "running")
     last = steps[-1]
@@ -169,8 +169,8 @@ def _cause(folder: Path, status: int | None) -> str:
             "The worker was killed before it finished, as happens when memory runs out or the "
             "machine restarts. Nothing was sealed; start it again."
         )
-    last_words = _text(folder / LOG).strip().rpartition("\n")[2]
-    return f"The worker stopped with status {status}. {last_words}".strip()
+    last_line = _text(folder / LOG).strip().rpartition("\n")[2]
+    return f"The worker stopped with status {status}. {last_line}".strip()
 
 
 def _text(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from splitproof.cache.views import remembered
+from splitproof.cache.views import cached
 from splitproof.core.census.census import open_census
 from splitproof.core.census.survey import Census
 from splitproof.core.gates.measurements import Measurements
@@ -40,7 +40,7 @@ def _split(key: str, settings: SplitSettings) -> SplitPlan:
 @lru_cache(maxsize=32)
 def _planned(key: str, settings: SplitSettings) -> Measurements:
     config = Config(**dict(settings))
-    return remembered(
+    return cached(
         Measurements,
         lambda: plan(census(key), config, _split(key, settings)),
         *("plan", key, config.toml()),
@@ -48,7 +48,7 @@ def _planned(key: str, settings: SplitSettings) -> Measurements:
 
 
 def holdout_ranking(key: str, config: Config) -> tuple[HoldoutChoice, ...]:
-    return remembered(
+    return cached(
         tuple[HoldoutChoice, ...],
         lambda: rank_holdouts(census(key), config),
         *("holdouts", key, config.ratios, config.min_train_share),

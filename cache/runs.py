@@ -27,7 +27,7 @@ DAYS_IN_TRASH = 30
 
 
 @dataclass(frozen=True)
-class Listed:
+class RunEntry:
     name: str
     """Stands for the run in a URL, and gives away no path."""
     path: Path
@@ -46,7 +46,7 @@ def data_roots() -> list[Path]:
     return [Path(root) for root in os.environ.setdefault(ROOTS_VARIABLE, usual).split(os.pathsep)]
 
 
-def listed() -> dict[str, Listed]:
+def listed() -> dict[str, RunEntry]:
     """Newest first."""
     own, roots = workspace("runs"), data_roots()
     places = {own, *roots, *(root / "runs" for root in roots)}
@@ -58,12 +58,12 @@ def listed() -> dict[str, Listed]:
         if any(path.is_relative_to(root) for root in roots):
             name = path.name if path.parent == own else fingerprint(str(path))[:10]
             times = mark.stat()
-            found.append(Listed(name, path, times.st_mtime, times.st_ctime_ns))
+            found.append(RunEntry(name, path, times.st_mtime, times.st_ctime_ns))
     return {entry.name: entry for entry in sorted(found, key=lambda entry: -entry.sealed)}
 
 
 @lru_cache(maxsize=128)
-def opened(entry: Listed) -> Run:
+def opened(entry: RunEntry) -> Run:
     """Runs are sealed, so all sessions can share one copy."""
     return load_run(entry.path)
 
@@ -77,13 +77,13 @@ def free_folder(title: str, command: jobs.Command) -> Path:
 
 
 @dataclass(frozen=True)
-class Deleted:
+class TrashEntry:
     path: Path
     """In the trash, in a folder of its own, under the run's name."""
     when: float
 
 
-def delete(entry: Listed) -> Deleted:
+def delete(entry: RunEntry) -> TrashEntry:
     """Moves this very run to the trash, and erases what has lain there for `DAYS_IN_TRASH`."""
     if not entry.is_in_workspace:
         raise InputError("Only runs in the workspace can be deleted here.")
@@ -97,17 +97,17 @@ def delete(entry: Listed) -> Deleted:
             if time.time() - old.when > DAYS_IN_TRASH * 86_400:
                 shutil.rmtree(old.path.parent, ignore_errors=True)
         folder = Path(tempfile.mkdtemp(prefix="run-", dir=workspace("trash")))
-        return Deleted(entry.path.move_into(folder), folder.stat().st_mtime)
+        return TrashEntry(entry.path.move_into(folder), folder.stat().st_mtime)
 
 
-def deleted() -> list[Deleted]:
+def deleted() -> list[TrashEntry]:
     """The runs in the trash, the last deleted first."""
     paths = (mark.parents[1] for mark in workspace("trash").glob(f"run-*/*/{SUMMARY}"))
-    found = (Deleted(path, path.parent.stat().st_mtime) for path in paths)
+    found = (TrashEntry(path, path.parent.stat().st_mtime) for path in paths)
     return sorted(found, key=lambda entry: -entry.when)
 
 
-def restore(entry: Deleted) -> str:
+def restore(entry: TrashEntry) -> str:
     """Puts a deleted run back, and returns its name. It never replaces a newer namesake."""
     name = entry.path.name
     names = chain([name], (f"{name}-restored-{number}" for number in count(1)))
@@ -130,12 +130,12 @@ def private_names() -> PrivateNames:
 
 
 @lru_cache(maxsize=1)
-def _names_of_all(entries: tuple[Listed, ...]) -> PrivateNames:
+def _names_of_all(entries: tuple[RunEntry, ...]) -> PrivateNames:
     return PrivateNames.union(map(_names_of, entries))
 
 
 @lru_cache(maxsize=128)
-def _names_of(entry: Listed) -> PrivateNames:
+def _names_of(entry: RunEntry) -> PrivateNames:
     try:
         return PrivateNames.of(opened(entry).table)
     except InputError, OSError, PolarsError:

@@ -18,9 +18,9 @@ from splitproof.core.common.files import fingerprint
 from splitproof.core.common.workspace import workspace
 
 SIZE_LIMIT = 256 * 2**20
-TROUBLE = (sqlite3.Error, OSError, ValueError, TypeError, diskcache.Timeout)
+CACHE_ERRORS = (sqlite3.Error, OSError, ValueError, TypeError, diskcache.Timeout)
 # Else sessions that meet a missing database keep deleting each other's new one.
-_ONE_AT_A_TIME = threading.Lock()
+_STORE_LOCK = threading.Lock()
 
 
 class TextDisk(diskcache.Disk):
@@ -38,7 +38,7 @@ class TextDisk(diskcache.Disk):
         """No entry has a file, so a row that names one must not get it deleted."""
 
 
-def remembered[View](kind: type[View], make: Callable[[], View], *key: object) -> View:
+def cached[View](kind: type[View], make: Callable[[], View], *key: object) -> View:
     """The result of `make`, stored as JSON under `key`, which must name all that it depends on."""
     name, adapter = fingerprint(_code_version(), *key), _adapter(kind)  # type: ignore[arg-type]
     entry = _entry(name)
@@ -47,7 +47,7 @@ def remembered[View](kind: type[View], make: Callable[[], View], *key: object) -
         with suppress(ValueError):
             return adapter.validate_json(text)
     view = make()
-    with suppress(*TROUBLE), _ONE_AT_A_TIME, _open() as store:
+    with suppress(*CACHE_ERRORS), _STORE_LOCK, _open() as store:
         store.set(name, _with_checksum(name, adapter.dump_json(view).decode()))
     return view
 
@@ -58,11 +58,11 @@ def _with_checksum(name: str, text: str) -> str:
 
 
 def _entry(name: str) -> str:
-    with _ONE_AT_A_TIME:
-        with suppress(*TROUBLE), _open() as store:
+    with _STORE_LOCK:
+        with suppress(*CACHE_ERRORS), _open() as store:
             return store.get(name, "")
         _store_in.cache_clear()
-        with suppress(*TROUBLE):
+        with suppress(*CACHE_ERRORS):
             shutil.rmtree(workspace("views"))
         return ""
 

@@ -17,7 +17,7 @@ from splitproof.core.common.files import atomic_file
 
 REQUEST, EVENTS, LOG, OUTCOME = "request.json", "events.jsonl", "log.txt", "outcome.json"
 LOCK, CANCEL = "running.lock", "cancel"
-SECONDS_TO_TIDY_UP = 3
+GRACE_SECONDS = 3
 
 
 def work(folder: Path) -> None:
@@ -45,7 +45,7 @@ def _run(command: list[str], folder: Path) -> int:
     # An interrupt lets the command remove its drafts.
     process.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
     with suppress(subprocess.TimeoutExpired):
-        return process.wait(SECONDS_TO_TIDY_UP)
+        return process.wait(GRACE_SECONDS)
     process.kill()
     return process.wait()
 

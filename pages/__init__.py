@@ -1,1 +1,1 @@
-"""One short Streamlit script per page."""
+"""One module per page, each with its own sections. What several pages use is in `parts`."""

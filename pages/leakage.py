@@ -1,3 +1,5 @@
+"""Leakage: what the probes found, and how much of a score each leak explains."""
+
 import streamlit as st
 
 from splitproof.core.charts import leakage as charts
@@ -23,6 +25,41 @@ SCORES = {
     ),
     "safe": ("Safe features only", "A floor: the guards drop honest signal along with the leaks."),
 }
+
+
+def main() -> None:
+    show.heading("Leakage", "How much of my score is real?")
+    run = require_run()
+    result = load_probes(run)
+
+    if result:
+        headline(result)
+    elif is_visitor():
+        st.info("This run's author has not run the leakage probes.", icon=":material/info:")
+    else:
+        with st.container(border=True):
+            show.section(
+                "Price each leak",
+                "The probes train a small model under stricter and stricter splits, and look for "
+                "shortcuts, clocks and fingerprints. They take seconds, and change nothing sealed.",
+            )
+            job_button("Run the probes", f"probe:{run.path}", ["probe", run.path])
+
+    show.section("Twins per class", "Test rows that equal a training row, before any quarantine.")
+    classes = run.measurements.split.classes
+    if any(entry.test_twins for entry in classes):
+        show.chart(lambda: charts.twins_per_class(classes), "Twin share of each class")
+    else:
+        st.markdown(":material/check: No test row has a twin in train.")
+
+    if result:
+        show.section(
+            "Findings",
+            f"Counts use all {result.input_rows:,} rows. Models draw on {result.sample_rows:,}.",
+        )
+        for finding in result.by_urgency:
+            card(finding)
+        show.command(["probe", run.path])
 
 
 def headline(result: ProbeResult) -> None:
@@ -64,35 +101,5 @@ def card(finding: Finding) -> None:
                 show.table({"Subject": one.subject, "Finding": one.note} for one in finding.details)
 
 
-show.heading("Leakage", "How much of my score is real?")
-run = require_run()
-result = load_probes(run)
-
-if result:
-    headline(result)
-elif is_visitor():
-    st.info("This run's author has not run the leakage probes.", icon=":material/info:")
-else:
-    with st.container(border=True):
-        show.section(
-            "Price each leak",
-            "The probes train a small model under stricter and stricter splits, and look for "
-            "shortcuts, clocks and fingerprints. They take seconds, and change nothing sealed.",
-        )
-        job_button("Run the probes", f"probe:{run.path}", ["probe", run.path])
-
-show.section("Twins per class", "Test rows that equal a training row, before any quarantine.")
-classes = run.measurements.split.classes
-if any(entry.test_twins for entry in classes):
-    show.chart(lambda: charts.twins_per_class(classes), "Twin share of each class")
-else:
-    st.markdown(":material/check: No test row has a twin in train.")
-
-if result:
-    show.section(
-        "Findings",
-        f"Counts use all {result.input_rows:,} rows. Models draw on {result.sample_rows:,}.",
-    )
-    for finding in result.by_urgency:
-        card(finding)
-    show.command(["probe", run.path])
+if __name__ == "__main__":
+    main()

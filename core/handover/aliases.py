@@ -8,7 +8,6 @@ import hmac
 import ipaddress
 import re
 import secrets
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -209,13 +208,13 @@ class PrivateNames:
 
 
 def _commonest(table: Table, column: str) -> list[str]:
-    counts: Counter[str] = Counter()
+    counts = pl.DataFrame(schema={"value": pl.String, "count": pl.UInt32})
     for part in table.parts:
         values = pl.read_parquet(part.values, glob=False, columns=[column]).to_series().drop_nulls()
-        found = values.rename("value").value_counts().top_k(MOST_VALUES, by=["count", "value"])
-        counts.update(dict(found.rows()))
-        counts = Counter(dict(counts.most_common(MOST_VALUES)))
-    return list(counts)
+        found = values.rename("value").value_counts()
+        counts = pl.concat([counts, found], how="vertical_relaxed").group_by("value").sum()
+        counts = counts.top_k(MOST_VALUES, by=["count", "value"])
+    return counts["value"].to_list()
 
 
 def _is_distinct(words: str, name: str) -> bool:

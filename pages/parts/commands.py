@@ -21,7 +21,7 @@ def option(name: str, value: object) -> Words:
     return [f"--{name}={text}"] if text.startswith("-") else [f"--{name}", text]
 
 
-def reading_words(
+def reading_arguments(
     options: ReadOptions, config: Config | None = None, *, is_check: bool = False
 ) -> Words:
     """Reading options, and those of `config` that have no option of their own."""
@@ -31,10 +31,10 @@ def reading_words(
     if not rest and read.keys() <= AS_OPTIONS:
         pairs = [("drop", name) for name in read.pop("drop", ())] + list(read.items())
         return [word for pair in pairs for word in option(*pair)]
-    return config_words(rest | {"read": read})
+    return config_arguments(rest | {"read": read})
 
 
-def config_words(settings: dict[str, Any]) -> Words:
+def config_arguments(settings: dict[str, Any]) -> Words:
     """For settings that only a file can hold."""
     text = tomli_w.dumps(settings)
     path = workspace("settings") / f"{fingerprint(text)}.toml"
@@ -43,7 +43,7 @@ def config_words(settings: dict[str, Any]) -> Words:
     return ["--config", path]
 
 
-def rule_words(config: Config) -> Words:
+def rule_arguments(config: Config) -> Words:
     """What `audit` and `check` share."""
     pairs = [("holdout", name) for name in config.holdout or ["none"]]
     pairs += [
@@ -53,7 +53,7 @@ def rule_words(config: Config) -> Words:
     return [word for pair in pairs for word in option(*pair)]
 
 
-def audit_words(config: Config) -> Words:
+def audit_arguments(config: Config) -> Words:
     usual = Config()
     pairs: list[tuple[str, object]] = [("split", config.split)]
     if config.ratios != usual.ratios:
@@ -64,4 +64,4 @@ def audit_words(config: Config) -> Words:
         pairs.append(("max-features", config.max_features))
     guards = config.guards.model_dump(exclude_defaults=True)
     pairs += [("guard", f"{name}={value}") for name, value in guards.items()]
-    return rule_words(config) + [word for pair in pairs for word in option(*pair)]
+    return rule_arguments(config) + [word for pair in pairs for word in option(*pair)]

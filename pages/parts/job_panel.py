@@ -8,7 +8,7 @@ from splitproof.pages.parts import show, url
 from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.text import plain
 
-SECONDS_BETWEEN_LOOKS = 0.4
+POLL_SECONDS = 0.4
 FOLLOWED = "followed"
 
 
@@ -81,7 +81,7 @@ def _panel(job: Job) -> None:
         st.caption(f":material/cancel: Cancelled: {plain(job.request.title)}")
 
 
-@st.fragment(run_every=SECONDS_BETWEEN_LOOKS)
+@st.fragment(run_every=POLL_SECONDS)
 def _watch(name: str) -> None:
     job = jobs.find(name)
     if job is None or job.state != "running":

@@ -6,19 +6,19 @@ from typing import NoReturn
 import streamlit as st
 
 from splitproof.cache import runs
-from splitproof.cache.runs import Deleted, Listed
+from splitproof.cache.runs import RunEntry, TrashEntry
 from splitproof.core.evidence.run import Run
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.text import option_labels, plain, shown
 
 
-def listed() -> dict[str, Listed]:
+def listed() -> dict[str, RunEntry]:
     """Runs by their name in a link, newest first. A visitor's links hold aliases."""
     return {shown(name): entry for name, entry in runs.listed().items()}
 
 
-def current_entry() -> Listed | None:
+def current_entry() -> RunEntry | None:
     return listed().get(shown(url.get("run") or ""))
 
 
@@ -30,7 +30,7 @@ def require_run() -> Run:
     """The current run, under a line that names it. Without one, an empty state ends the page."""
     if (run := current_run()) is None:
         without_run()
-    verdict.strip(run.card, run)
+    verdict.run_header(run.card, run)
     return run
 
 
@@ -54,18 +54,18 @@ def without_run() -> NoReturn:
     show.empty("No run yet", "Try the demo, or open your own data.", "overview", "Get started")
 
 
-def restore_button(text: str, entry: Deleted) -> None:
+def restore_button(text: str, entry: TrashEntry) -> None:
     if st.button(text, f"{text}:{entry.path.parent.name}", icon=":material/undo:"):
         require_owner()
         url.replace({"run": runs.restore(entry)})
         st.rerun()
 
 
-def label(entry: Listed) -> str:
+def label(entry: RunEntry) -> str:
     return shown(f"{entry.path.name} · {sealed_at(entry)}")
 
 
-def sealed_at(entry: Listed) -> str:
+def sealed_at(entry: RunEntry) -> str:
     return f"{datetime.fromtimestamp(entry.sealed):%d %b %H:%M}"
 
 

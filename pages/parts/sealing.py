@@ -5,13 +5,19 @@ from collections.abc import Sequence
 import streamlit as st
 
 from splitproof.cache import previews, runs
+from splitproof.cache.datasets import demo_folder
 from splitproof.cache.jobs import Command
 from splitproof.core.census.origins import data_fingerprint, origin_of
 from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.gates.measurements import Measurements
 from splitproof.pages.parts import show, verdict
 from splitproof.pages.parts.access import is_visitor
-from splitproof.pages.parts.commands import Words, audit_words, reading_words, rule_words
+from splitproof.pages.parts.commands import (
+    Words,
+    audit_arguments,
+    reading_arguments,
+    rule_arguments,
+)
 from splitproof.pages.parts.job_panel import start_and_follow
 from splitproof.pages.parts.whatif import View, discard
 
@@ -21,7 +27,7 @@ SOURCE_CHANGED = (
 )
 
 
-def sealing(name: str, command: Command) -> Command:
+def with_output(name: str, command: Command) -> Command:
     """The command, with a new folder in the workspace as its output."""
     return [*command, "--out", runs.free_folder(name, command)]
 
@@ -59,7 +65,7 @@ def verdict_bar(view: View) -> None:
                 st.caption("A preview never changes the sealed run.")
             if command:
                 st.caption("The command that seals it:")
-                show.command_lines(sealing(view.card.name, command))
+                show.command_lines(with_output(view.card.name, command))
             elif not is_visitor():
                 st.caption(SOURCE_CHANGED)
 
@@ -79,14 +85,20 @@ def _accuracy(measured: Measurements) -> str:
 def _command(view: View) -> Words | None:
     """Seals the previewed rows and no others. A run is sealed again from its own copy of them."""
     config = view.config
-    rules = rule_words(config) if view.is_given else audit_words(config)
+    rules = rule_arguments(config) if view.is_checked_split else audit_arguments(config)
     if view.run:
-        rest = reading_words(ReadOptions(), config, is_check=view.is_given)
+        rest = reading_arguments(ReadOptions(), config, is_check=view.is_checked_split)
         return [view.run.kind, view.run.path, *rules, *rest, *_expect(view)]
     origin = origin_of(view.data_key)
     if origin is None or "data" not in origin.sources:
         return None
-    return ["audit", *origin.paths, *rules, *reading_words(origin.options, config), *_expect(view)]
+    return [
+        "audit",
+        *origin.paths,
+        *rules,
+        *reading_arguments(origin.options, config),
+        *_expect(view),
+    ]
 
 
 def _expect(view: View) -> Words:
@@ -94,7 +106,7 @@ def _expect(view: View) -> Words:
     return ["--expect", data_fingerprint(table)]
 
 
-def govern_button(view: View) -> None:
+def governed_split_button(view: View) -> None:
     """From someone else's split to the governed split of the same rows."""
     if is_visitor() or view.run is None:
         return
@@ -104,4 +116,9 @@ def govern_button(view: View) -> None:
     key = f"govern:{view.data_key}"
     if st.button("Build the governed split", key, type="primary", icon=":material/call_split:"):
         seal("Building the governed split", f"{view.card.name} governed", command)
-    show.command(sealing(f"{view.card.name} governed", command))
+    show.command(with_output(f"{view.card.name} governed", command))
+
+
+def demo_commands(name: str) -> list[Command]:
+    """The command that writes a synthetic corpus, unless it is there already."""
+    return [] if (demo_folder() / name).exists() else [["demo", demo_folder(), "--only", name]]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import streamlit as st
 
 from splitproof.cache.jobs import Command
-from splitproof.cache.views import remembered
+from splitproof.cache.views import cached
 from splitproof.core.common.errors import InputError
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.streamlit_internals import with_names_kept
@@ -54,7 +54,7 @@ def chart(make: Callable[[], TopLevelMixin], alt: str, *key: object, **options: 
     def specify() -> dict[str, Any]:
         return make().to_dict(validate=False)
 
-    spec = remembered(dict, specify, alt, *key) if key else specify()
+    spec = cached(dict, specify, alt, *key) if key else specify()
     centred = {"labelFlush": False}  # Streamlit's theme pulls the outer labels off their ticks.
     spec["config"] = spec.get("config", {}) | {"view": {}, "axisY": centred, "axisBand": centred}
     spec = shown_data(spec)
@@ -114,7 +114,7 @@ def empty(title: str, advice: str, page: str | None = None, link: str = "") -> N
     st.stop()
 
 
-def problem(error: Exception) -> bool:
+def error_message(error: Exception) -> bool:
     """The error boundary: any error on a page becomes one sentence."""
     if isinstance(error, InputError):
         message = str(error)

@@ -1,7 +1,7 @@
 """Everything that the dashboard needs from Streamlit beyond its public API.
 
-Streamlit may change any of this without notice. After an upgrade, run the tests named
-`test_streamlit_internals.py`, which check each name against the installed version.
+Streamlit may change any of this without notice. After an upgrade, run
+`tests/pages/test_streamlit_internals.py`, which checks the names against the installed version.
 """
 
 import json

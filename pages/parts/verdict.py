@@ -4,15 +4,15 @@ from collections import Counter
 
 import streamlit as st
 
-from splitproof.core.charts.style import rounded
+from splitproof.core.common.text import rounded, words
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.evidence.run import Run
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.gate import GateResult
 from splitproof.core.gates.verdict import Judgement
-from splitproof.pages.parts.text import plain, words
+from splitproof.pages.parts.text import plain
 
-LOOKS = {
+STYLES = {
     "ACCEPTED": ("green", "verified"),
     "ACCEPTED_WITH_WAIVERS": ("blue", "fact_check"),
     "REJECTED": ("red", "block"),
@@ -33,11 +33,16 @@ TALLY = {
     "NOT_APPLICABLE": "not applicable",
 }
 ALERTS = {"green": st.success, "blue": st.info, "red": st.error, "orange": st.warning}
+ROUTES = {
+    "device_level": "Routed by device: new attacks on new devices",
+    "row_level_fallback": "Routed by row: new attacks, not new devices",
+    "none": "Not routed",
+}
 SYNTHETIC = ":violet-badge[:material/science: Synthetic data]"
 
 
 def badge(state: str) -> str:
-    colour, icon = LOOKS[state]
+    colour, icon = STYLES[state]
     return f":{colour}-badge[:material/{icon}: {words(state)}]"
 
 
@@ -51,7 +56,7 @@ def amount(gate: str, value: float | None, threshold: float | None = None) -> st
     return rounded(value, 4, threshold) + "%" * (GATES[gate].unit == "%")
 
 
-def reading(gate: str, result: GateResult) -> str:
+def gate_value(gate: str, result: GateResult) -> str:
     """The gate's value, with enough digits to show on which side of its threshold it lies."""
     return amount(gate, result.value, result.threshold)
 
@@ -71,7 +76,7 @@ def headline(judgement: Judgement) -> str:
 
 
 def banner(judgement: Judgement, *, is_preview: bool = False, remark: str = "") -> None:
-    colour, icon = LOOKS[judgement.verdict]
+    colour, icon = STYLES[judgement.verdict]
     counts = Counter(state_of(result) for result in judgement.gates.values())
     tally = ", ".join(f"{counts[state]} {TALLY[state]}" for state in TALLY if counts[state])
     total, notes = len(judgement.gates), qualifiers(judgement)
@@ -92,8 +97,8 @@ def not_passing(judgement: Judgement) -> None:
     badges = []
     for name, result in judgement.gates.items():
         if result.status in ("FAIL", "NOT_CHECKED"):
-            colour, icon = LOOKS[state_of(result)]
-            figure = "not checked" if result.value is None else reading(name, result)
+            colour, icon = STYLES[state_of(result)]
+            figure = "not checked" if result.value is None else gate_value(name, result)
             text = f"{GATES[name].title} {figure}"
             badges.append(f":{colour}-badge[:material/{icon}: {text}]")
     place = st.empty()  # Always there, so that what follows keeps its place and its state.
@@ -101,7 +106,7 @@ def not_passing(judgement: Judgement) -> None:
         place.markdown(" ".join(badges))
 
 
-def strip(card: DatasetCard, run: Run | None, *, has_verdict: bool = True) -> None:
+def run_header(card: DatasetCard, run: Run | None, *, has_verdict: bool = True) -> None:
     """One line on what the page shows."""
     parts = [f"**{plain(card.name)}**"]
     if card.synthetic:

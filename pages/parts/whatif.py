@@ -1,5 +1,7 @@
 """The settings in the URL on top of a run's or a dataset's own. Nothing sealed is ever changed."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +13,7 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.evidence.run import Run
 from splitproof.core.gates.catalog import GATES
+from splitproof.core.gates.gate import Gate
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.gates.verdict import Judgement, judge
 from splitproof.core.planning.config import Config
@@ -22,6 +25,8 @@ from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.text import shown
 
 THRESHOLD, GUARD, WAIVER = "t.", "g.", "w."
+SLIDER_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
+"""A slider's steps within each power of ten."""
 NONE = "none"
 """In a link, this takes back a run's holdouts or its limit on features."""
 
@@ -45,14 +50,14 @@ class View:
         # `updated` can only add, so what a link takes back is set here.
         values = asked.model_dump()
         values["waivers"] = {name: reason for name, reason in waivers.items() if reason.strip()}
-        if (most := url.get("max_features")) and not self.is_given:
+        if (most := url.get("max_features")) and not self.is_checked_split:
             values["max_features"] = None if most == NONE else most
         config = Config.from_user(values)
         return config.model_copy(update={"holdout": resolve_holdouts(self.card, config.holdout)})
 
     def _asked(self) -> dict[str, Any]:
         asked: dict[str, Any] = {"thresholds": url.with_prefix(THRESHOLD)}
-        if self.is_given:
+        if self.is_checked_split:
             return asked
         # A visitor's link holds the aliases of classes, like their screen.
         real = {shown(entry.name): entry.name for entry in self.card.classes}
@@ -67,7 +72,7 @@ class View:
         }
 
     @property
-    def is_given(self) -> bool:
+    def is_checked_split(self) -> bool:
         """Someone else's split has no settings but its thresholds and waivers."""
         return self.run is not None and self.run.kind == "check"
 
@@ -78,7 +83,7 @@ class View:
 
     @property
     def is_preview(self) -> bool:
-        return self.run is None or _essence(self.config) != _essence(self.base)
+        return self.run is None or _without_defaults(self.config) != _without_defaults(self.base)
 
     @cached_property
     def census_key(self) -> str:
@@ -102,7 +107,7 @@ class View:
         config = self.config
         if self.run is None or not self.has_sealed_split:
             return previews.measurements(self.census_key, config)
-        if self.is_given:
+        if self.is_checked_split:
             return self.run.measurements
         return self.run.measurements.with_guards(config.guards, config.max_features)
 
@@ -143,7 +148,7 @@ def _usable(view: View) -> View:
     try:
         _ = view.config
     except InputError as error:
-        show.problem(error)
+        show.error_message(error)
         if st.button("Discard the what-if", icon=":material/undo:"):
             discard()
             st.rerun()
@@ -155,7 +160,7 @@ def discard() -> None:
     url.replace({name: url.get(name) for name in ("run", "data", "job")})
 
 
-def bound(name: str, sealed: object = None) -> dict[str, Any]:
+def url_binding(name: str, sealed: object = None) -> dict[str, Any]:
     """Options that tie a widget to a name in the URL. The name is left out at the sealed value."""
     key = url.widget_key(name)
 
@@ -166,7 +171,43 @@ def bound(name: str, sealed: object = None) -> dict[str, Any]:
     return {"key": key, "on_change": record}
 
 
-def _essence(config: Config) -> Config:
+def _without_defaults(config: Config) -> Config:
     """A threshold at its default is the same whether or not it is stated."""
     stated = {name: x for name, x in config.thresholds.items() if x != GATES[name].default}
     return config.model_copy(update={"thresholds": stated})
+
+
+def slider_values(gate: Gate, *also: float | None) -> list[float]:
+    """A slider's thresholds, reaching past `also`. Limits near zero get steps that grow."""
+    low, high, step = gate.slider
+    high = max([high, *(1.25 * x for x in also if x and x > high)])
+    if gate.goal == "max" and not gate.unit.startswith("feat"):
+        values = [low + n * step for n in range(round((gate.slider[1] - low) / step) + 1)]
+    else:
+        powers = range(math.floor(math.log10(step)), math.ceil(math.log10(high)) + 1)
+        values = [low, *(rung * 10.0**power for power in powers for rung in SLIDER_STEPS)]
+        values = [x for x in values if x == low or (step <= x <= high and (step < 1 or x % 1 == 0))]
+    return sorted({round(float(x), 10) for x in [*values, gate.default]})
+
+
+def holdout_picker(view: View) -> None:
+    attacks = [entry for entry in view.card.classes if entry.resolved and not entry.benign]
+    families = {entry.name: entry.family for entry in attacks}
+    key = url.widget_key("holdout")
+    st.multiselect(
+        "Holdout classes",
+        sorted(families, key=lambda name: (families[name], name)),
+        view.config.holdout,
+        shown,
+        key=key,
+        on_change=lambda: url.put("holdout", holdout_query(view, st.session_state[key])),
+        placeholder="None: a closed-set run",
+        select_all=False,
+        help="Zero-day attacks: they appear only in test, so no model can learn them.",
+    )
+
+
+def holdout_query(view: View, classes: Sequence[str]) -> list[str]:
+    if tuple(sorted(classes)) == view.base.holdout:
+        return []
+    return [shown(name) for name in classes] or [NONE]

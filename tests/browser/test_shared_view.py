@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 import pytest
-from dashboard import go_to, open_tab, press, serving, text_of, tour, visit
+from dashboard import choose, go_to, open_tab, press, serving, text_of, tour, visit
 from engine import ROLES, traffic
 from playwright.sync_api import expect
 
@@ -13,7 +13,14 @@ from splitproof.core import audit, bench, probe
 from splitproof.core.cli.commands.ui import APP
 
 MARKUP = ["<b>x", "![x](u)", "=1+1", "a_b%", ":red[x] $y$ :tada: -> a <= b"]
-ADDRESS = re.compile(rb"10\.20\.30\.\d+|02:ab:cd:00:00:\d\d")
+ADDRESS = re.compile(
+    rb"10\.20\.30\.\d+|02:ab:cd:00:00:\d\d|b827eb12ab19|192-168-7-12|nursery|nas\.lab"
+)
+NAMED = {
+    "10.20.30.101": "b827eb12ab19",
+    "10.20.30.102": "ip-192-168-7-12.internal",
+    "10.20.30.103": "nursery",
+}
 OWNERS_BUTTONS = re.compile(
     "Seal|Train models|Build|Verify|Delete|Run the|Write the|Open the|Check this"
 )
@@ -26,7 +33,9 @@ def shared(browser, tmp_path_factory):
     rows = traffic(8, 300, ("benign", *MARKUP)).with_columns(
         device=pl.when(number < "04")
         .then("10.20.30.1" + number)
-        .otherwise("02:ab:cd:00:00:" + number),
+        .otherwise("02:ab:cd:00:00:" + number)
+        .replace(NAMED),
+        host=pl.lit("nas.lab.example"),
         **{"![x](u)": number.cast(float)},
     )
     source = folder / "![x](u) <b>x.csv"
@@ -34,7 +43,8 @@ def shared(browser, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPLITPROOF_HOME", str(home))
         audit(source, home / "runs/earlier", **ROLES)
-        waivers = {"quarantine_rate": MARKUP[1], "ratio_drift": MARKUP[4]}
+        audit(source, home / "runs/b827eb12ab19", **ROLES)
+        waivers = {"quarantine_rate": MARKUP[1] + " nas.lab.example", "ratio_drift": MARKUP[4]}
         run = audit(
             source,
             home / "runs/run",
@@ -42,6 +52,7 @@ def shared(browser, tmp_path_factory):
             split="random",
             waivers=waivers,
             thresholds={"ratio_drift": 0},
+            roles={"host": "identifier"},
             ratios=(0.701, 0.149, 0.15),
             **ROLES,
         )
@@ -76,6 +87,10 @@ def test_a_visitor_gets_no_address_path_or_owners_control(shared, page):
     assert f"Waived because: {MARKUP[4]}" in seen["Gates"]
     assert re.search(r"ip-\w{8}", seen["Split: Devices"])
 
+    choose(page, "Run", "device-")
+    assert "run=device-" in page.url
+    assert "not here" not in text_of(page)
+
     everything = b"".join(received)
     assert not ADDRESS.search(everything.replace(b"\\", b"").replace("\u2060".encode(), b""))
     for path in shared.folder.name, shared.home.name, str(APP):
@@ -106,4 +121,4 @@ def test_the_owner_sees_addresses_and_can_verify_and_delete(shared, page):
     open_tab(page, "History")
     press(page, "Delete this run")
     press(page, "Move to the trash")
-    assert [path.name for path in (shared.home / "runs").iterdir()] == ["run"]
+    assert {path.name for path in (shared.home / "runs").iterdir()} == {"run", "b827eb12ab19"}

@@ -101,5 +101,5 @@ def test_time_left_comes_from_the_pace_of_the_current_stage():
         {"stage": "Signing", "done": 0, "total": 10, "time": 100},
         {"stage": "Signing", "done": 2, "total": 10, "time": 106},
     ]
-    job = jobs._under_way("id", request, steps)
+    job = jobs._running_job("id", request, steps)
     assert (job.stage, job.fraction, job.seconds_left) == ("Signing", 0.2, 24)

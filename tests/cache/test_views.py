@@ -10,7 +10,7 @@ import diskcache
 import pytest
 from diskcache.core import MODE_PICKLE
 
-from splitproof.cache.views import remembered
+from splitproof.cache.views import cached
 
 
 @pytest.fixture
@@ -42,12 +42,12 @@ def test_a_view_is_made_once_per_key(folder):
         made.append(1)
         return {"calls": len(made)}
 
-    assert [remembered(dict, make, key)["calls"] for key in "aab"] == [1, 1, 2]
+    assert [cached(dict, make, key)["calls"] for key in "aab"] == [1, 1, 2]
 
 
 def test_a_planted_pickle_is_not_loaded(folder, tmp_path):
     mark = tmp_path / "loaded"
-    remembered(dict, lambda: {"n": 1}, "key")
+    cached(dict, lambda: {"n": 1}, "key")
     key = rewrite(
         folder, "UPDATE Cache SET mode=?, value=?", MODE_PICKLE, pickle.dumps(Touch(mark))
     )
@@ -56,48 +56,48 @@ def test_a_planted_pickle_is_not_loaded(folder, tmp_path):
     assert mark.exists(), "the stock Disk should load it, or this test shows nothing"
     mark.unlink()
 
-    assert remembered(dict, lambda: {"n": 2}, "key") == {"n": 2}
+    assert cached(dict, lambda: {"n": 2}, "key") == {"n": 2}
     assert not mark.exists()
 
 
 def test_a_row_that_names_a_file_does_not_get_it_deleted(folder, tmp_path):
     precious = tmp_path / "precious.csv"
     precious.touch()
-    remembered(dict, dict, "key")
+    cached(dict, dict, "key")
     rewrite(folder, "UPDATE Cache SET filename=?, expire_time=1", str(precious))
-    remembered(dict, dict, "key")
+    cached(dict, dict, "key")
     assert precious.exists()
 
 
 @pytest.mark.parametrize("damage", ["database", "entry", "digit"])
 def test_a_corrupt_cache_is_rebuilt(folder, damage):
-    remembered(dict, lambda: {"n": 1}, "key")
+    cached(dict, lambda: {"n": 1}, "key")
     if damage == "database":
         (folder / "cache.db").write_bytes(b"not a database" * 100)
     elif damage == "entry":
         rewrite(folder, "UPDATE Cache SET value='{'")
     else:
         rewrite(folder, "UPDATE Cache SET value=replace(value, ':1}', ':7}')")
-    assert remembered(dict, lambda: {"n": 2}, "key") == {"n": 2}
-    assert remembered(dict, lambda: {"n": 3}, "key") == {"n": 2}
+    assert cached(dict, lambda: {"n": 2}, "key") == {"n": 2}
+    assert cached(dict, lambda: {"n": 3}, "key") == {"n": 2}
 
 
 def test_sessions_that_find_the_cache_deleted_rebuild_it_once(folder, monkeypatch):
-    remembered(dict, dict, "key")
+    cached(dict, dict, "key")
     shutil.rmtree(folder)
     monkeypatch.setattr(shutil, "rmtree", wipe := Mock(wraps=shutil.rmtree))
     keys, together = range(8), Barrier(8)
 
     def look(n):
         together.wait()
-        remembered(dict, lambda: {"n": n}, n)
+        cached(dict, lambda: {"n": n}, n)
 
     with ThreadPoolExecutor(8) as sessions:
         list(sessions.map(look, keys))
     assert wipe.call_count == 1
-    assert [remembered(dict, dict, n) for n in keys] == [{"n": n} for n in keys]
+    assert [cached(dict, dict, n) for n in keys] == [{"n": n} for n in keys]
 
 
 def test_views_still_come_when_the_cache_cannot_be_written(folder):
     folder.write_text("a file in the folder's place")
-    assert remembered(dict, lambda: {"n": 1}, "key") == {"n": 1}
+    assert cached(dict, lambda: {"n": 1}, "key") == {"n": 1}

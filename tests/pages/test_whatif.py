@@ -15,8 +15,8 @@ from splitproof.core import audit, check, load_run, preview
 from splitproof.core.cli.main import build
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.splits import grouped
-from splitproof.pages.parts.gate_sliders import stops
 from splitproof.pages.parts.verdict import amount
+from splitproof.pages.parts.whatif import slider_values
 
 WHAT_IFS = [
     {"holdout": "none", "t.ais": "0.95", "w.class_support": " "},
@@ -120,7 +120,7 @@ def test_a_run_that_is_gone_is_not_replaced_by_another(run):
 @given(some.sampled_from(list(GATES.values())), some.floats(0, 1))
 def test_every_slider_reaches_its_default_and_both_sides_of_the_value(gate, share):
     value = share * (1e5 if gate.unit in ("devices", "classes") else gate.slider[1])
-    assert gate.default in (values := stops(gate, value))
+    assert gate.default in (values := slider_values(gate, value))
     assert values[0] <= value <= values[-1]
 
 

@@ -1,9 +1,15 @@
+import re
+
+import polars as pl
 import pytest
+from engine import ROLES, traffic
 from hypothesis import given
 from hypothesis import strategies as st
 
+from splitproof.core.census.loading import load_table
 from splitproof.core.datasets.card import SourceFile
-from splitproof.core.handover.aliases import alias_text, aliased
+from splitproof.core.datasets.options import ReadOptions
+from splitproof.core.handover.aliases import PrivateNames, alias_text, aliased, device_alias
 
 
 @pytest.mark.parametrize(
@@ -62,3 +68,62 @@ def test_records_and_keys_are_cleaned():
         alias: [SourceFile(path=f"{alias}.csv", sha256="ab", rows=3)]
     }
     assert aliased(record, keep_addresses=True).path == "10.0.0.1.csv"
+
+
+NAMES = PrivateNames(
+    devices=frozenset(
+        {"b827eb12ab19", "ip-192-168-7-12.internal", "Ada's Echo Dot", "camera", "Cam-1", "Cam-12"}
+        | {"cam_1", "dc:a6:32:0f:27:d5", "10.0.0.1", "3232235777", "17", "test", "bar"}
+    ),
+    identifiers=frozenset({"nas.lab.example", "rows", "alice", "0.1234567", "-"}),
+)
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["b827eb12ab19", "B827EB12AB19"],
+        ["ip-192-168-7-12.internal", "ip_192_168_7_12_internal", "ip-192-168-7-12"],
+        ["Ada's Echo Dot", "ada_s_echo_dot"],
+        ["camera", "Camera"],
+        ["dc:a6:32:0f:27:d5", "dca6320f27d5"],
+        ["10.0.0.1", "10-0-0-1"],
+        ["3232235777"],
+        ["nas.lab.example", "nas_lab_example"],
+    ],
+)
+@pytest.mark.parametrize("sentence", ["{} alone sends 3.", "Only in {}.", "day_{}.csv"])
+def test_a_known_name_has_one_alias_whatever_it_looks_like(spellings, sentence):
+    (alias,) = {alias_text(text, NAMES) for text in spellings}
+    assert re.fullmatch(r"(device|id|ip|mac)-[0-9a-f]{8}", alias)
+    assert alias_text(alias, NAMES) == alias
+    for text in spellings:
+        assert alias_text(sentence.format(text), NAMES) == sentence.format(alias)
+
+
+def test_similar_devices_keep_different_aliases():
+    assert len({alias_text(name, NAMES) for name in ["Cam-1", "Cam-12", "cam_1"]}) == 3
+
+
+@pytest.mark.parametrize(
+    "text", ["17 test rows", "0.3232235777", "10, 0, 0, 1", "10 0 0 1", "0.1234567", "cameras - 17"]
+)
+def test_known_names_change_no_figure_and_no_ordinary_word(text):
+    assert alias_text(text, NAMES) == text
+
+
+def test_a_chart_keeps_its_syntax_and_loses_its_names():
+    def chart(name):
+        encoding = {"y": {"field": "rows", "sort": [name]}}
+        return {"$schema": "v6", "mark": "bar", "encoding": encoding, "values": [{"rows": name}]}
+
+    assert aliased(chart("bar"), NAMES) == chart(device_alias("bar"))
+    assert aliased(chart("bar"), NAMES, keep_addresses=True) == chart("bar")
+
+
+def test_the_private_names_are_the_devices_and_identifiers_of_the_data():
+    rows = traffic(3, 9).with_columns(host=pl.Series(["nas", "dos", None] * 9), proto=pl.lit("tcp"))
+    table = load_table(rows, ReadOptions(roles={"host": "identifier"}, **ROLES))
+    names = PrivateNames.of(table)
+    assert names.devices == {"d00", "d01", "d02"}
+    assert names.identifiers - names.devices == {"nas"}

@@ -13,6 +13,7 @@ from splitproof.pages import parts
 from splitproof.pages.parts import access, job_panel, runs, streamlit_internals
 from splitproof.pages.parts.access import is_visitor
 
+PRELOADED_PAGES = "overview", "datasets", "split", "gates", "features", "leakage", "cross", "runs"
 SVG = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} 32" width="{0}" height="32">
 {1}</svg>"""
 SHIELD = """<path d="M13 2 2 6v9c0 7 4.5 12.5 11 15z" fill="#4f6bed"/>
@@ -23,7 +24,7 @@ font-weight="700">Splitproof</text>"""
 ICON, LOGO = SVG.format(30, SHIELD), SVG.format(168, SHIELD + NAME)
 
 
-def frame() -> None:
+def layout() -> None:
     st.logo(LOGO, size=28)
     backgrounds = tuple(st.get_option(f"theme.{n}.backgroundColor") for n in ("light", "dark"))
     st.html(streamlit_internals.STYLE % backgrounds)
@@ -49,5 +50,7 @@ def _preload() -> None:
         import_module(name)
     for module in pkgutil.iter_modules(parts.__path__):
         import_module(f"{parts.__name__}.{module.name}")
+    for name in PRELOADED_PAGES:
+        import_module(f"splitproof.pages.{name}")
     largest({"first chart": 1}).to_dict(validate=False)  # Altair reads its schema on first use.
     gc.freeze()  # Else each full collection walks all of that, in the middle of someone's rerun.

@@ -20,7 +20,7 @@ from splitproof.pages.parts.job_panel import job_button
 _SPLIT_FORMATS = {"parquet": "Parquet", "csv": "CSV", "numpy": "NumPy"}
 
 
-def handover_panel(result: Run | Cross) -> None:
+def download_panel(result: Run | Cross) -> None:
     name = f"splitproof-{result.run_id if isinstance(result, Run) else result.id}"
     keep = not is_visitor() and st.toggle(
         "Keep device names and addresses",
