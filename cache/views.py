@@ -38,6 +38,14 @@ class TextDisk(diskcache.Disk):
         """No entry has a file, so a row that names one must not get it deleted."""
 
 
+class Store(diskcache.Cache):
+    def __init__(self, folder: Path) -> None:
+        try:
+            super().__init__(folder, timeout=1, disk=TextDisk, size_limit=SIZE_LIMIT)
+        finally:
+            self.close()  # diskcache leaves its first connection open, even if that failed.
+
+
 def cached[View](kind: type[View], make: Callable[[], View], *key: object) -> View:
     """The result of `make`, stored as JSON under `key`, which must name all that it depends on."""
     name, adapter = fingerprint(_code_version(), *key), _adapter(kind)  # type: ignore[arg-type]
@@ -75,7 +83,7 @@ def _open() -> diskcache.Cache:
 @cache
 def _store_in(folder: Path) -> diskcache.Cache:
     """Making one writes every setting to the database, which takes longer than any lookup."""
-    return diskcache.Cache(folder, timeout=1, disk=TextDisk, size_limit=SIZE_LIMIT)
+    return Store(folder)
 
 
 @cache

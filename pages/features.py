@@ -12,7 +12,7 @@ from splitproof.core.features.health import HIGH_CORRELATION, Health
 from splitproof.core.features.selection import above_chance
 from splitproof.core.features.suggestion import suggest_guards
 from splitproof.core.gates.catalog import GATES
-from splitproof.core.planning.whatif import guard_sweep, slider_values
+from splitproof.core.planning.whatif import guard_sweep
 from splitproof.core.probes.stored import load_probes
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.sealing import governed_split_button, verdict_bar

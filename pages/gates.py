@@ -9,7 +9,7 @@ from splitproof.core.common.text import listing, rounded
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.gate import Gate, GateResult
 from splitproof.core.gates.verdict import FAR
-from splitproof.core.planning.whatif import GridPoint, slider_values, threshold_grid
+from splitproof.core.planning.whatif import GridPoint, threshold_grid
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.sealing import governed_split_button, verdict_bar
 from splitproof.pages.parts.text import shown
