@@ -19,6 +19,7 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import fingerprint
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.roots import ROOTS_VARIABLE
+from splitproof.core.evidence.files import RunFiles
 from splitproof.core.evidence.records import SUMMARY
 from splitproof.core.evidence.run import Run, load_run
 from splitproof.core.handover.aliases import NO_NAMES, PrivateNames, alias_text
@@ -136,11 +137,10 @@ def _names_of_all(entries: tuple[RunEntry, ...]) -> PrivateNames:
 
 @lru_cache(maxsize=128)
 def _names_of(entry: RunEntry) -> PrivateNames:
-    try:
-        return PrivateNames.of(opened(entry).table)
-    except InputError, OSError, PolarsError:
-        # Pages can still show a damaged run's summary, which names its largest devices.
-        with suppress(InputError):
-            devices = opened(entry).measurements.split.devices
-            return PrivateNames(frozenset(device.name for device in devices))
-        return NO_NAMES
+    """Read unchecked, because the names in a run that fails verification are private too."""
+    files = RunFiles(entry.path)
+    with suppress(InputError, OSError, PolarsError):
+        return PrivateNames.of(files.table)
+    with suppress(InputError):  # Without its rows, its summary still names the largest devices.
+        return PrivateNames(frozenset(device.name for device in files.measurements.split.devices))
+    return NO_NAMES

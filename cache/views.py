@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -75,9 +75,9 @@ def _entry(name: str) -> str:
         return ""
 
 
-def _open() -> diskcache.Cache:
+def _open() -> closing[diskcache.Cache]:
     """Leaving its `with` closes only this thread's connection, and the next use opens another."""
-    return _store_in(workspace("views"))
+    return closing(_store_in(workspace("views")))
 
 
 @cache

@@ -83,7 +83,7 @@ def deleted_runs() -> None:
 
 def verification(run: Run) -> None:
     st.caption(
-        "The harness recomputes the run from its own files, so an edited threshold, a moved row "
+        "Verifying recomputes the run from its own files, so an edited threshold, a moved row "
         "or a missing file fails, even if the manifest was updated to match."
     )
     topic = f"verify:{run.path}:{run.manifest.created}"
@@ -109,6 +109,8 @@ def verification(run: Run) -> None:
         },
         border="horizontal",
     )
+    if hashed := job.result.get("only_hashed"):
+        st.caption(f"Only hashed, not computed again: {plain('; '.join(hashed))}.")
 
 
 def _has_changed_since(run: Run, moment: float) -> bool:

@@ -35,6 +35,7 @@ NOT_NAMES = frozenset(
 CHART_TEXTS = frozenset({"datasets", "values", "domain", "sort", "title", "subtitle", "text"})
 """The parts of a Vega-Lite chart that hold names. Its other words, such as `bar`, are syntax."""
 
+ALIAS = re.compile(r"(device|id|ip|mac)-[0-9a-f]{8}")
 _WORD = re.compile(r"[^\W_]+")
 _NUMBER = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 _HEX = "[0-9a-f]"

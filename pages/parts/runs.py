@@ -10,7 +10,7 @@ from splitproof.cache.runs import RunEntry, TrashEntry
 from splitproof.core.evidence.run import Run
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import is_visitor, require_owner
-from splitproof.pages.parts.text import option_labels, plain, shown
+from splitproof.pages.parts.text import option_labels, plain, real_name, shown
 
 
 def listed() -> dict[str, RunEntry]:
@@ -19,7 +19,8 @@ def listed() -> dict[str, RunEntry]:
 
 
 def current_entry() -> RunEntry | None:
-    return listed().get(shown(url.get("run") or ""))
+    known = runs.listed()
+    return known.get(real_name(url.get("run") or "", known))
 
 
 def current_run() -> Run | None:
@@ -78,7 +79,7 @@ def picker() -> None:
     if not url.get("run") and not looks_elsewhere:
         url.change({"run": next(iter(known))})
     labels = option_labels({name: entry.path.name for name, entry in known.items()})
-    names, name = list(known), shown(url.get("run") or "")
+    names, name = list(known), shown(real_name(url.get("run") or "", known))
     # The browser holds on to a label, so the box is renewed when a namesake changes it.
     key = url.widget_key(f"run:{labels.get(name)}")
     st.selectbox(

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import streamlit as st
 
 from splitproof.cache import runs
 from splitproof.core.common.files import fingerprint
-from splitproof.core.handover.aliases import PrivateNames, alias_text, aliased
+from splitproof.core.handover.aliases import ALIAS, PrivateNames, alias_text, aliased
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.streamlit_internals import WORD_JOINER
 
@@ -37,6 +37,14 @@ def shown_data[Value](value: Value) -> Value:
 def shown(text: object) -> str:
     """For places that do not render Markdown: select boxes, code, `st.text`."""
     return alias_text(str(text), _private_names()) if is_visitor() else str(text)
+
+
+def real_name(name: str, names: Collection[str]) -> str:
+    """The one of `names` that a link means. A link from a visitor's screen holds an alias."""
+    if name in names or not ALIAS.search(name):
+        return name
+    private = runs.private_names()
+    return next((one for one in names if alias_text(one, private) == name), name)
 
 
 def option_labels(texts: Mapping[str, str]) -> dict[str, str]:

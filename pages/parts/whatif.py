@@ -22,7 +22,7 @@ from splitproof.core.splits.facts import SplitFacts
 from splitproof.core.splits.holdouts import resolve_holdouts
 from splitproof.pages.parts import runs, show, url
 from splitproof.pages.parts.access import is_visitor
-from splitproof.pages.parts.text import shown
+from splitproof.pages.parts.text import real_name, shown
 
 THRESHOLD, GUARD, WAIVER = "t.", "g.", "w."
 SLIDER_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
@@ -59,9 +59,8 @@ class View:
         asked: dict[str, Any] = {"thresholds": url.with_prefix(THRESHOLD)}
         if self.is_checked_split:
             return asked
-        # A visitor's link holds the aliases of classes, like their screen.
-        real = {shown(entry.name): entry.name for entry in self.card.classes}
-        holdout = [real.get(name, name) for name in url.get_all("holdout")]
+        classes = [entry.name for entry in self.card.classes]
+        holdout = [real_name(name, classes) for name in url.get_all("holdout")]
         ratios = url.get("ratios")
         return asked | {
             "holdout": [] if holdout == [NONE] else holdout or None,

@@ -88,7 +88,7 @@ def test_a_visitor_gets_no_address_path_or_owners_control(shared, page):
     assert re.search(r"ip-\w{8}", seen["Split: Devices"])
 
     choose(page, "Run", "device-")
-    assert "run=device-" in page.url
+    alias = re.search(r"run=(device-\w{8})", page.url)[1]
     assert "not here" not in text_of(page)
 
     everything = b"".join(received)
@@ -99,6 +99,9 @@ def test_a_visitor_gets_no_address_path_or_owners_control(shared, page):
     visit(page, shared.url("datasets", token=()))
     expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
     assert not list((shared.home / "jobs").glob("*/"))
+
+    visit(page, shared.url(run=alias))
+    assert page.get_by_role("combobox", name="Run").input_value() == "b827eb12ab19"
 
 
 def test_the_owner_sees_addresses_and_can_verify_and_delete(shared, page):
