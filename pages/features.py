@@ -8,6 +8,7 @@ from splitproof.core.charts import features as charts
 from splitproof.core.charts.gates import guard_frontier
 from splitproof.core.charts.leakage import frontier as model_frontier
 from splitproof.core.common.text import plural, rounded, words
+from splitproof.core.evidence.figures import OUTCOMES
 from splitproof.core.features.health import HIGH_CORRELATION, Health
 from splitproof.core.features.selection import above_chance
 from splitproof.core.features.suggestion import suggest_guards
@@ -164,7 +165,7 @@ def selection(view: View) -> None:
     for choice in sorted(measured.selection, key=lambda choice: not choice.retained):
         f = by_name[choice.name]
         values = f.utility, above_chance(f), f.device_given_class, f.drift.value, f.missing.value
-        outcome = charts.OUTCOMES[choice.cause][0] + " (too close to call)" * (not choice.is_sure)
+        outcome = OUTCOMES[choice.cause][0] + " (too close to call)" * (not choice.is_sure)
         numbers = dict(zip(NUMBERS, values, strict=True))
         rows.append({"Feature": f.name, "Outcome": outcome, **numbers, "Why": choice.reason})
     number = st.column_config.NumberColumn
