@@ -13,7 +13,8 @@ Models = Annotated[
         "--model",
         metavar="NAME",
         help="logistic, forest, xgboost, lightgbm, svm, cnn, lstm, hybrid, a hybrid-* variant, "
-        "isolation-forest or autoencoder; or the group classical, paper or ablation. Repeatable.",
+        "isolation-forest or autoencoder; the group classical, paper or ablation; or your own "
+        "as MODULE:OBJECT. Repeatable.",
     ),
 ]
 Sample = Annotated[

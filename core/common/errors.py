@@ -24,3 +24,8 @@ def choices(wrong: str, known: Iterable[str]) -> str:
     names = list(known)
     nearest = get_close_matches(wrong, names, n=1)
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {listing(names, 30)}."
+
+
+def first_line(error: BaseException) -> str:
+    """Libraries follow the cause of an error with pages of advice."""
+    return str(error).strip().partition("\n")[0]

@@ -1,1 +1,1 @@
-"""The model lab: models, scores, open-set evaluation and uncertainty."""
+"""Models: the estimators, the one way to train them, and their scores."""

@@ -1,17 +1,22 @@
 """How unfamiliar a row looks, and how well that tells holdout classes from known ones."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import polars as pl
 
-from splitproof.core.models.learner import Predict
 from splitproof.core.models.metrics import Curve, Metrics, Ranking, ratio
 from splitproof.core.models.results import HoldoutScore, Subset
+from splitproof.core.models.samples import Fold
 
 KNOWN_ROWS_REJECTED = 0.05
 RIDGE = 1e-3
 ROWS_FOR_COVARIANCE = 20_000
+SUBSETS: dict[Subset, pl.Expr] = {
+    "all": pl.lit(True),
+    "unseen_devices": pl.col("device_seen").eq_missing(False),
+    "no_twin": ~pl.col("train_twin"),
+}
 
 
 def from_probabilities(probabilities: np.ndarray) -> dict[str, np.ndarray]:
@@ -22,7 +27,13 @@ def from_probabilities(probabilities: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def class_distance(x: np.ndarray, classes: np.ndarray) -> Predict:
+def class_distances(fold: Fold) -> list[np.ndarray]:
+    """For each of the fold's test sets, how far its rows lie from the training classes."""
+    distance = class_distance(fold.train_inputs, fold.train.tags["class"].rank("dense").to_numpy())
+    return [distance(one.rows)[one.inverse] for one in fold.test_inputs]
+
+
+def class_distance(x: np.ndarray, classes: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """The Mahalanobis distance to the nearest class mean, with one covariance for all classes."""
     names, codes = np.unique(classes, return_inverse=True)
     means = np.array([x[codes == code].mean(axis=0, dtype=float) for code in range(len(names))])
@@ -62,14 +73,14 @@ def holdout_scores(
     scores: Mapping[str, np.ndarray],
     thresholds: Mapping[str, float],
     alerted: np.ndarray | None,
+    caught: np.ndarray | None = None,
 ) -> Iterator[HoldoutScore]:
     """Each holdout class, and each subset of its rows, against all known-class rows."""
     is_holdout, weights = tags["holdout"].to_numpy(), tags["weight"].to_numpy()
     names = sorted(tags["class"].filter(is_holdout).unique())
-    subsets: dict[Subset, np.ndarray] = {
-        "all": is_holdout,
-        "unseen_devices": is_holdout & tags["unseen_device"].to_numpy(),
-        "no_twin": is_holdout & ~tags["train_twin"].to_numpy(),
+    subsets = {
+        name: is_holdout & tags.with_columns(member=rule)["member"].to_numpy()
+        for name, rule in SUBSETS.items()
     }
     for kind, score in scores.items() if names else ():
         ranking = Ranking(is_holdout, score, weights)
@@ -88,6 +99,7 @@ def holdout_scores(
                     fpr_at_95_tpr=curve.fpr_at_95_tpr(),
                     rejected=_share(over, rows, weights),
                     alerted=_share(alerted, rows, weights),
+                    caught=_share(caught, rows, weights),
                 )
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from splitproof.core.common.errors import InputError
+from splitproof.core.evidence.store import require_as_sealed
 from splitproof.core.models.metrics import Curve, Ranking, Weights, ratio
+from splitproof.core.models.open_set import SUBSETS
+from splitproof.core.models.results import Subset
 
 
 @dataclass(frozen=True)
@@ -27,21 +29,33 @@ class AttackScores:
     curve: Curve
     benign_rows: int
     """Those that were scored, whatever they stand for. They bound what is known of false alerts."""
+    holdouts: pl.DataFrame
+    """The rows of held-out classes."""
+
+    def caught(
+        self, threshold: float, holdout: str | None = None, subset: Subset = "all"
+    ) -> float | None:
+        """The share of a held-out class, or of all, that scores above the threshold."""
+        if not set(SUBSETS[subset].meta.root_names()) <= set(self.holdouts.columns):
+            return None
+        rows = self.holdouts.filter(SUBSETS[subset])
+        rows = rows if holdout is None else rows.filter(pl.col("class") == holdout)
+        weights = rows["weight"].to_numpy()
+        return ratio(weights[rows["score"].to_numpy() > threshold].sum(), weights.sum())
 
 
 def attack_scores(predictions: Path) -> AttackScores | None:
-    """From the known-class rows of a predictions file. None without scores, or with one class."""
-    try:
-        file = pl.scan_parquet(predictions, glob=False)
-        # Older benches store no weights.
-        weight = pl.col("weight") if "weight" in file.collect_schema() else pl.lit(1.0)
-        rows = file.select("benign", "holdout", "score", weight=weight).collect()
-    except OSError, pl.exceptions.PolarsError:
-        raise InputError(f"{predictions.name} is missing or damaged: train again.") from None
-    rows = rows.filter(~pl.col("holdout")).drop_nulls()
+    """From a predictions file. None without scores, or with only benign or attack rows known."""
+    file = pl.scan_parquet(require_as_sealed(predictions), glob=False)
+    # The benches of 0.1.0 store no weights.
+    if "weight" not in file.collect_schema():
+        file = file.with_columns(weight=1.0)
+    scored = file.select(pl.exclude("^probability:.*$")).drop_nulls("score").collect()
+    rows = scored.filter(holdout=False)
     is_benign = rows["benign"].to_numpy()
     curve = Ranking(~is_benign, rows["score"].to_numpy(), rows["weight"].to_numpy()).curve()
-    return AttackScores(curve, int(is_benign.sum())) if curve.has_both else None
+    holdouts = scored.filter(holdout=True)
+    return AttackScores(curve, int(is_benign.sum()), holdouts) if curve.has_both else None
 
 
 def operating_point(

@@ -1,26 +1,29 @@
 """A stored bench, format version 1, and how to find and open one. Loads no model library."""
 
-import json
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from splitproof.core.common.errors import InputError
-from splitproof.core.common.files import file_sha256
 from splitproof.core.common.record import Record
-from splitproof.core.evidence.manifest import inside, read_manifest
-from splitproof.core.models.learner import Epoch
-from splitproof.core.models.metrics import Metrics
+from splitproof.core.evidence.manifest import inside
+from splitproof.core.evidence.store import NamedResult, Release, list_results
+from splitproof.core.models.metrics import Counts, Metrics
 from splitproof.core.models.settings import BenchSettings
 
-FORMAT_VERSION = 1
 BENCH_FILE = "bench.json"
 UNWEIGHTED = (
     "These scores count a sample's rare classes for too much, since Splitproof 0.1.0 did not "
     "weight its rows: run this again before you quote them."
 )
-Counts = tuple[tuple[int, ...], ...]
+FITTED_UNWEIGHTED = (
+    "Splitproof before 0.4.0 fitted a sample as if its rare classes were common: run this again "
+    "before you quote it."
+)
+NARROW_INTERVALS = (
+    "Splitproof before 0.4.0 gave the scores of rare classes too narrow an interval: run this "
+    "again before you quote one."
+)
 Subset = Literal["all", "unseen_devices", "no_twin"]
 
 
@@ -31,6 +34,12 @@ class Cost(Record):
     """Per distinct test row, in batches."""
     size_bytes: int | None
     weights: int | None
+
+
+class Epoch(Record):
+    loss: float
+    validation_loss: float
+    seconds: float
 
 
 class Share(Record):
@@ -56,7 +65,9 @@ class HoldoutScore(Record):
     rejected: float | None
     """The share over the rejection threshold."""
     alerted: float | None
-    """The share that the model did not call benign."""
+    """The share that the model's own answer did not call benign."""
+    caught: float | None = None
+    """The share whose attack score is above the suggested threshold."""
 
 
 class Explanation(Record):
@@ -131,19 +142,7 @@ class Failure(Record):
     message: str
 
 
-class Stored(Record):
-    format_version: int = FORMAT_VERSION
-    id: str
-    created: str
-    path: Path = Field(default=Path(), exclude=True)
-    """Where it was opened from. Never stored."""
-
-    def with_later_notes(self) -> Self:
-        """With what has become known about such a result since it was stored."""
-        return self
-
-
-class Bench(Stored):
+class Bench(NamedResult):
     run_id: str
     verdict: str
     headline: str
@@ -168,13 +167,19 @@ class Bench(Stored):
     family_rotation: tuple[Rotation, ...]
     failures: tuple[Failure, ...]
 
-    def with_later_notes(self) -> Self:
-        # From 0.2.0, a note on the weights follows the one on a sample of the test rows.
-        sample, following, *_ = *self.notes, "", ""
-        is_cut = sample.startswith("A stratified sample") and sample.endswith(" test rows.")
-        if is_cut and not following.startswith("Test rows are weighted"):
-            return self.model_copy(update={"notes": (UNWEIGHTED, *self.notes)})
-        return self
+    def migrated(self, release: Release) -> Self:
+        def is_sampled(split: str, rows: int) -> bool:
+            limit = self.settings.limit(split)
+            return limit is not None and rows >= limit
+
+        notes = []
+        if release < (0, 2) and is_sampled("test", self.rows["test"] + self.rows["holdout"]):
+            notes.append(UNWEIGHTED)
+        elif release < (0, 4):
+            is_trained = any(result.cost for result in self.results)
+            notes += [FITTED_UNWEIGHTED] * (is_trained and is_sampled("train", self.rows["train"]))
+            notes += [NARROW_INTERVALS] * bool(self.interval_unit)
+        return self.model_copy(update={"notes": (*notes, *self.notes)})
 
     def summary(self) -> dict[str, Any]:
         """What `bench --json` prints: the stored record, with paths that open from anywhere."""
@@ -187,42 +192,5 @@ class Bench(Stored):
         return inside(self.path, name)
 
 
-Kind = TypeVar("Kind", bound=Stored)
-
-
-def is_as_sealed(file: Path) -> bool:
-    """Whether the file has the hash that the manifest beside it gives."""
-    try:
-        sealed = read_manifest(file.parent).artifacts.get(file.name)
-        return file_sha256(inside(file.parent, file.name)) == sealed
-    except InputError, OSError:
-        return False
-
-
-def load_stored[Kind: Stored](kind: type[Kind], file: Path) -> Kind:
-    try:
-        fields = json.loads(file.read_bytes())
-        is_newer = fields["format_version"] > FORMAT_VERSION
-        stored = None if is_newer else kind.model_validate(fields | {"path": file.parent.resolve()})
-    except OSError, ValueError, KeyError, TypeError:
-        raise InputError(f"{file.parent} has no readable {file.name}: make it again.") from None
-    if stored is None:
-        raise InputError(f"{file.parent} was made by a newer Splitproof: upgrade to open it.")
-    if not is_as_sealed(file):
-        raise InputError(f"{file} has changed since it was sealed: make it again.")
-    return stored.with_later_notes()
-
-
-def list_stored[Kind: Stored](kind: type[Kind], files: list[Path]) -> list[Kind]:
-    """Newest first. Drafts, and damaged or edited results, are passed over."""
-    found = []
-    for file in files:
-        try:
-            found += [] if file.parent.name.startswith(".") else [load_stored(kind, file)]
-        except InputError:
-            continue
-    return sorted(found, key=lambda stored: stored.created, reverse=True)
-
-
 def list_benches(run_folder: Path | str) -> list[Bench]:
-    return list_stored(Bench, list(Path(run_folder).glob(f"models/*/{BENCH_FILE}")))
+    return list_results(Bench, list(Path(run_folder).glob(f"models/*/{BENCH_FILE}")))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from splitproof.core.common.text import span
 from splitproof.core.models.metrics import CLOSED_SET, TITLES, Metrics, ratio
 from splitproof.core.models.results import Bench, Result, Rotation
 from splitproof.core.models.zoo import title
@@ -55,10 +56,6 @@ def closed_and_open_rows(bench: Bench, metric: str = "macro_f1") -> tuple[Rows, 
     closed = [{heading: row[heading] for heading in row if heading not in moved} for row in rows]
     held = [{heading: row[heading] for heading in ("Model", *others)} for row in rows]
     return closed, held if others else []
-
-
-def span(interval: tuple[float, float] | None) -> str | None:
-    return f"{interval[0]:.3f} to {interval[1]:.3f}" if interval else None
 
 
 def cost_rows(bench: Bench) -> Rows:
@@ -122,6 +119,7 @@ def holdout_rows(result: Result, score: str) -> Rows:
             "FPR at 95% TPR": one.fpr_at_95_tpr,
             "Called unknown": one.rejected,
             "Called attack": one.alerted,
+            "Caught at the suggested threshold": one.caught,
         }
         for one in result.holdouts
         if one.score == score

@@ -1,17 +1,16 @@
 """Finds classes that cannot be told from their source, and sessions on both sides of the split."""
 
-import re
-
+import numpy as np
 import polars as pl
 
 from splitproof.core.common.errors import listing
-from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if, percent
+from splitproof.core.common.text import percent
+from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
 from splitproof.core.probes.subject import Subject
+from splitproof.core.splits.folds import session_columns, sessions
 
 ENOUGH_SOURCES = 3
 TOLERATED_SESSION_SHARE = 0.01
-_SIDES = ("src|source|orig|^s(?=addr|port)", "dst|dest|resp|^d(?=addr|port)")
-_ADDRESS, _PORT = r"(ip|addr|address|_h)$", r"(port|_p)$"
 
 
 def confounding(subject: Subject) -> Outcome:
@@ -88,29 +87,8 @@ def _spanning_files(subject: Subject) -> int:
 
 def _shared_sessions(subject: Subject) -> tuple[float, list[str]]:
     """Either direction counts, since a split by sender still parts a request from its reply."""
-    names = subject.card.names("identifier", "device")
-    keys = [
-        next((n for n in names if re.search(side, n.lower()) and re.search(end, n.lower())), "")
-        for side in _SIDES
-        for end in (_ADDRESS, _PORT)
-    ]
-    if not all(keys):
+    if not (keys := session_columns(subject.card)):
         return 0.0, []
-    host, port, peer, peer_port = (_spelled(subject.values[key]) for key in keys)
-    ends = pl.DataFrame({"near": host + " " + port, "far": peer + " " + peer_port})
-    # Null where an end is missing, which min_horizontal would pass over.
-    near, far = pl.col("near"), pl.col("far")
-    session = ends.select(
-        pl.when(near <= far).then(near + " " + far).otherwise(far + " " + near)
-    ).to_series()
-    # Rows without ports, such as ARP, form no session.
-    has_ports = (subject.values[keys[1]].cast(pl.Float64, strict=False) > 0).fill_null(False)
-    session = session.set(~has_ports, None)
+    session = sessions(subject.card, subject.values)
     train, test = session[subject.rows_in("train")], session[subject.rows_in("test")]
-    return float(test.is_in(train.drop_nulls().implode()).sum()) / max(1, len(test)), keys
-
-
-def _spelled(column: pl.Series) -> pl.Series:
-    """Numbers in one spelling, since one side's ports may be text and the other's numeric."""
-    number = column.cast(pl.Float64, strict=False).cast(pl.String)
-    return number.zip_with(number.is_not_null(), column.cast(pl.String))
+    return float(np.isin(test, train[train >= 0]).sum()) / max(1, len(test)), keys

@@ -3,9 +3,10 @@
 import numpy as np
 
 from splitproof.core.common.errors import listing
+from splitproof.core.common.text import percent
 from splitproof.core.measures.counts import crosstab
-from splitproof.core.probes.findings import MissingInputError, Outcome, flag_if, percent
-from splitproof.core.probes.scoring import halves, subsample, trials
+from splitproof.core.probes.findings import MissingInputError, Outcome, flag_if
+from splitproof.core.probes.scoring import halves, score_forest, subsample
 from splitproof.core.probes.subject import Subject
 
 MOST_DEVICES, LEAST_ROWS, ROWS = 30, 20, 12_000
@@ -29,12 +30,12 @@ def device_probe(subject: Subject) -> Outcome:
     if by_class > 0.99:
         raise MissingInputError("The class alone names the device, so features can add nothing.")
     x = np.column_stack([subject.ranks(subject.retained), subject.y.astype(np.float32)])
-    (trial,) = trials(x, device, train, test, seed=subject.seed, trees=20)
-    accuracy = float(np.trace(trial.counts) / len(test))
+    (scored,) = score_forest(x, device, train, test, seed=subject.seed, trees=20)
+    accuracy = float(np.trace(scored.counts) / len(test))
     gain = max(0.0, (accuracy - by_class) / (1 - by_class))
     noise = 3 * np.sqrt(2 * by_class * (1 - by_class) / len(test))
     is_named = gain > TOLERATED and accuracy - by_class > noise
-    telling = [subject.retained[i] for i in np.argsort(-trial.gain[:-1])[:5]] if is_named else []
+    telling = [subject.retained[i] for i in np.argsort(-scored.gain[:-1])[:5]] if is_named else []
     return Outcome(
         status=flag_if(is_named),
         message=(

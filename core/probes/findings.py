@@ -3,9 +3,9 @@
 from typing import Literal
 
 from splitproof.core.common.record import Record
+from splitproof.core.evidence.store import StoredResult
 
 Status = Literal["FLAG", "CLEAR", "NOT_CHECKED"]
-FORMAT_VERSION = 1
 MOST_DETAILS = 40
 
 
@@ -59,8 +59,7 @@ class Finding(Outcome):
     """What to do about a flag."""
 
 
-class ProbeResult(Record):
-    format_version: int = FORMAT_VERSION
+class ProbeResult(StoredResult):
     run_id: str
     seed: int
     sample_rows: int
@@ -83,14 +82,3 @@ class MissingInputError(Exception):
 def flag_if(is_faulty: object, is_open: object = False) -> Status:
     """`is_open` says that part of the question could not be answered, so nothing is cleared."""
     return "FLAG" if is_faulty else "NOT_CHECKED" if is_open else "CLEAR"
-
-
-def percent(share: float) -> str:
-    """A share for a sentence, which never rounds to none or to all.
-
-    >>> percent(0.1234), percent(0.00001), percent(0.99999), percent(1)
-    ('12.3%', 'under 0.1%', 'over 99.9%', '100.0%')
-    """
-    if 0 < share < 0.001:
-        return "under 0.1%"
-    return "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"

@@ -8,7 +8,7 @@ from splitproof.core.common.parallel import each
 from splitproof.core.features.measuring import KS_SPREAD
 from splitproof.core.measures.binning import QUANTILES
 from splitproof.core.probes.findings import FrontierPoint, MissingInputError, Outcome, flag_if
-from splitproof.core.probes.scoring import even_macro_f1, thinned, trials
+from splitproof.core.probes.scoring import even_macro_f1, score_forest, thinned
 from splitproof.core.probes.subject import Subject
 from splitproof.core.splits.places import TRAIN, VALIDATION
 
@@ -39,7 +39,7 @@ def frontier(subject: Subject) -> Outcome:
     def score(names: tuple[str, ...]) -> float:
         x = subject.ranks(names)
         return even_macro_f1(
-            trials(x, y, train, validation, seed=subject.seed, trees=TREES)[0].counts
+            score_forest(x, y, train, validation, seed=subject.seed, trees=TREES)[0].counts
         )
 
     distinct = list(dict.fromkeys(kept.values()))

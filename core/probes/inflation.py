@@ -9,7 +9,7 @@ import numpy as np
 from splitproof.core.common.errors import listing
 from splitproof.core.common.parallel import each
 from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, Step, flag_if
-from splitproof.core.probes.scoring import MODEL, TRAIN_ROWS, even_macro_f1, thinned, trials
+from splitproof.core.probes.scoring import MODEL, TRAIN_ROWS, even_macro_f1, score_forest, thinned
 from splitproof.core.probes.subject import Subject
 from splitproof.core.splits.by_rows import random_split, time_split
 from splitproof.core.splits.places import TEST, TRAIN
@@ -52,9 +52,9 @@ def inflation(subject: Subject) -> Outcome:
         train = thinned(experiment.train, subject.y, TRAIN_ROWS, subject.seed)
         tests = [rows[shared[subject.y[rows]]] for rows in experiment.tests.values()]
         x = subject.ranks(experiment.columns)
-        results = trials(x, subject.y, train, *tests, seed=subject.seed)
+        results = score_forest(x, subject.y, train, *tests, seed=subject.seed)
         pairs = zip(experiment.tests, results, strict=True)
-        return [_step(code, trial.counts, subject.seed) for code, trial in pairs]
+        return [_step(code, scored.counts, subject.seed) for code, scored in pairs]
 
     steps = {step.code: step for group in each(run, experiments) for step in group}
     start = steps["random"]

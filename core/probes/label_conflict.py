@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if, percent
+from splitproof.core.common.text import percent
+from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
 from splitproof.core.probes.subject import Subject
 
 

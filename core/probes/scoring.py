@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
-from splitproof.core.models import zoo
-from splitproof.core.models.learner import Lesson
 from splitproof.core.models.metrics import confusion, count_metrics
+from splitproof.core.models.samples import Fold, Samples
+from splitproof.core.models.training import Job, fit
+from splitproof.core.models.zoo import MODELS
 
 TREES = 30
 TRAIN_ROWS = 8000
@@ -14,7 +16,7 @@ MODEL = f"a random forest ({TREES} trees, up to {TRAIN_ROWS:,} training rows)"
 
 
 @dataclass(frozen=True)
-class Trial:
+class ForestScore:
     counts: np.ndarray
     """The confusion matrix, with the truth down."""
     gain: np.ndarray
@@ -48,24 +50,26 @@ def halves(rows: np.ndarray, y: np.ndarray, seed: int) -> tuple[np.ndarray, np.n
     return ordered[::2], ordered[1::2]
 
 
-def trials(
+def score_forest(
     x: np.ndarray,
     y: np.ndarray,
     train: np.ndarray,
     *tests: np.ndarray,
     seed: int,
     trees: int = TREES,
-) -> list[Trial]:
+) -> list[ForestScore]:
     """Fits once, and scores each set of test rows. Without columns it answers the largest class."""
-    classes = int(y.max()) + 1
-    # A lesson with one class is answered without a fit.
-    taught = y[train] if x.shape[1] else np.full(len(train), np.bincount(y[train]).argmax())
-    lesson = Lesson(x[train], taught, seed=seed, parameters={"n_estimators": trees})
-    model = zoo.fit("forest", lesson, classes)
-    gain = np.zeros(x.shape[1]) if model.gain is None else model.gain
+    labels = [str(code) for code in range(y.max() + 1)]
+    taught, *asked = (
+        Samples(pl.DataFrame({"code": y[rows]}), pl.DataFrame(x[rows], orient="row"))
+        for rows in (train, *tests)
+    )
+    fold = Fold(taught, tuple(asked), is_prepared=True)
+    fitted = fit(Job(MODELS["forest"], fold, labels, seed, parameters={"n_estimators": trees}))
+    gain = np.array([*fitted.explanation.importance.values()] or [0.0] * x.shape[1])
     return [
-        Trial(confusion(y[test], model.probabilities(x[test]).argmax(axis=1), classes), gain)
-        for test in tests
+        ForestScore(confusion(y[test], answers.predicted, len(labels)), gain)
+        for test, answers in zip(tests, fitted.predictions, strict=True)
     ]
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from splitproof.core.common.errors import listing
+from splitproof.core.common.text import percent
 from splitproof.core.measures.counts import crosstab
 from splitproof.core.models.metrics import balanced_accuracy, confusion
-from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if, percent
-from splitproof.core.probes.scoring import halves, thinned, trials
+from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
+from splitproof.core.probes.scoring import halves, score_forest, thinned
 from splitproof.core.probes.subject import Subject, rank
 
 ROWS, LEAST_ROWS, MOST_BINS = 16_000, 20, 512
@@ -142,10 +143,10 @@ def _by_context(subject: Subject, tasks: list[Task]) -> list[Attempt]:
     ]
     if names := subject.card.names("identifier", "device"):
         x = subject.ranks(names)
-        (trial,) = trials(x, task.y, task.train, task.test, seed=subject.seed, trees=15)
-        telling = tuple(names[i] for i in np.argsort(-trial.gain)[:6] if trial.gain[i] > 0.01)
+        (scored,) = score_forest(x, task.y, task.train, task.test, seed=subject.seed, trees=15)
+        telling = tuple(names[i] for i in np.argsort(-scored.gain)[:6] if scored.gain[i] > 0.01)
         means = f"A model of the identifiers alone ({listing(telling, 4)})"
-        attempts.insert(0, Attempt(means, telling, task, balanced_accuracy(trial.counts), bar))
+        attempts.insert(0, Attempt(means, telling, task, balanced_accuracy(scored.counts), bar))
     return attempts
 
 

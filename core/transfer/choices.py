@@ -42,7 +42,11 @@ def settle(
     given = (read_toml(Path(config)) if config else {}) | options
     for_all = {name: given.pop(name) for name in ReadOptions.model_fields if name in given}
     settings = CrossSettings.from_user(given)
-    chosen = zoo.choose(models) or zoo.choose(settings.models) or zoo.choose("lightgbm")
+    chosen = (
+        zoo.choose(models)
+        or zoo.choose(settings.models, may_import=False)
+        or zoo.choose("lightgbm")
+    )
     for name in settings.datasets:
         if name not in names:
             raise InputError(f"The settings name a dataset {name!r}: {choices(name, names)}")

@@ -14,14 +14,15 @@ from splitproof.core.common.parallel import cluster, each
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.workspace import workspace
 from splitproof.core.evidence.folder import require_free
+from splitproof.core.evidence.store import save_result
+from splitproof.core.models.checkpoints import resumable
 from splitproof.core.models.metrics import BINARY_LABELS
-from splitproof.core.models.resuming import resumable
-from splitproof.core.models.storing import now, require_some, store, with_id
+from splitproof.core.models.training import require_some
 from splitproof.core.transfer.captures import captures_of
 from splitproof.core.transfer.choices import named, portable, read_options, settle
 from splitproof.core.transfer.concepts import ConceptMap, Fidelity
 from splitproof.core.transfer.diagnosis import identify, shifts
-from splitproof.core.transfer.domains import Domain, Drawn
+from splitproof.core.transfer.domains import DatasetSample, Domain
 from splitproof.core.transfer.matrix import Matrix
 from splitproof.core.transfer.results import ALL_OTHERS, CROSS_FILE, Cross, Dataset
 from splitproof.core.transfer.settings import CrossSettings
@@ -81,8 +82,6 @@ def cross(
     plain = settings.protocols[0], "none"
     is_main = [(c.protocol, c.adaptation) == plain and c.train != ALL_OTHERS for c in cells]
     result = Cross(
-        id="",
-        created=now(),
         settings=settings,
         datasets=tuple(_described(n, one, maps[n], settings) for n, one in drawn.items()),
         features=features,
@@ -93,18 +92,19 @@ def cross(
         identification=identify(domains, settings.seed),
         fits=tuple(matrix.fits),
         failures=tuple(matrix.failures),
-    )
-    result = with_id(result, {"fits": True})
+    ).named({"fits": True})
     folder = workspace("cross") / result.id if out is None else Path(out)
     rerun = tomli_w.dumps(settings.model_dump(mode="json", exclude_none=True)).encode()
-    return store(
+    return save_result(
         result, folder / CROSS_FILE, lambda draft: (draft / "config.toml").write_bytes(rerun)
     )
 
 
 def _draw(
     sources: Mapping[str, Any], settings: CrossSettings, progress: Progress
-) -> tuple[dict[str, Drawn], dict[str, ConceptMap], dict[str, dict[str, Fidelity]], list[str]]:
+) -> tuple[
+    dict[str, DatasetSample], dict[str, ConceptMap], dict[str, dict[str, Fidelity]], list[str]
+]:
     censuses = {}
     for name, source in sources.items():
         try:
@@ -118,8 +118,10 @@ def _draw(
     maps = {n: ConceptMap.of(card, settings.datasets[n].concepts) for n, card in cards.items()}
     names, are_concepts = choose_features(cards, maps, settings.features)
 
-    def draw(name: str) -> Drawn:
-        return Drawn.of(censuses[name], names, maps[name] if are_concepts else None, settings)
+    def draw(name: str) -> DatasetSample:
+        return DatasetSample.of(
+            censuses[name], names, maps[name] if are_concepts else None, settings
+        )
 
     drawn = dict(zip(cards, each(draw, list(cards), "Drawing the samples", progress), strict=True))
     notes = [note for name, one in drawn.items() for note in one.notes(name)]
@@ -149,7 +151,9 @@ def _limits(domains: Sequence[Domain], protocol: str) -> Iterator[str]:
             yield f"{domain.name} has at most {fewest} {side} test rows ({protocol}): expect noise."
 
 
-def _described(name: str, drawn: Drawn, concepts: ConceptMap, settings: CrossSettings) -> Dataset:
+def _described(
+    name: str, drawn: DatasetSample, concepts: ConceptMap, settings: CrossSettings
+) -> Dataset:
     card = drawn.census.table.card
     return Dataset(
         name=name,

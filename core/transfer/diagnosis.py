@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.measures.distance import ks_distance
-from splitproof.core.models import zoo
-from splitproof.core.models.examples import Arrays, Examples
-from splitproof.core.models.learner import Lesson
-from splitproof.core.models.metrics import balanced_accuracy, confusion
-from splitproof.core.models.scoring import as_counts
+from splitproof.core.models.metrics import as_counts, balanced_accuracy, confusion
+from splitproof.core.models.samples import Fold, Samples
+from splitproof.core.models.training import Job, fit
+from splitproof.core.models.zoo import MODELS
 from splitproof.core.transfer.domains import Domain, is_uniform
 from splitproof.core.transfer.results import Identification, Shift
 
@@ -46,31 +45,29 @@ def identify(domains: Sequence[Domain], seed: int) -> Identification | None:
     if len(domains) < 2:
         return None
 
-    def mixed(split: str) -> Examples:
+    def mixed(split: str) -> Samples:
         drawn = [getattr(domain, split) for domain in domains]
-        parts = [_thinned(rows.take(is_uniform(rows)), ROWS_FOR_NAMING) for rows in drawn]
+        parts = [_thinned(rows.filter(is_uniform(rows)), ROWS_FOR_NAMING) for rows in drawn]
         codes = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        return Examples(pl.DataFrame({"code": codes}), Examples.joined(parts).values)
+        return Samples(pl.DataFrame({"code": codes}), Samples.concat(parts).values)
 
-    arrays, test = Arrays.of(mixed("train")), mixed("test")
-    rounds = {"num_iterations": NAMING_ROUNDS}
-    model = zoo.fit("lightgbm", Lesson(*arrays.train, seed=seed, parameters=rounds, balanced=True))
-    counts = confusion(
-        test.y, model.probabilities(arrays.inputs(test)).argmax(axis=1), len(domains)
-    )
+    test, names = mixed("test"), tuple(domain.name for domain in domains)
+    fold, rounds = Fold(mixed("train"), (test,)), {"num_iterations": NAMING_ROUNDS}
+    named = fit(Job(MODELS["lightgbm"], fold, names, seed, balanced=True, parameters=rounds))
+    counts = confusion(test.y, named.predictions[0].predicted, len(domains))
     return Identification(
         balanced_accuracy=balanced_accuracy(counts),
         chance=1 / len(domains),
-        datasets=tuple(domain.name for domain in domains),
+        datasets=names,
         confusion=as_counts(counts),
     )
 
 
-def _thinned(rows: Examples, size: int) -> Examples:
-    return rows.take(np.random.default_rng(0).permutation(len(rows)) < size)
+def _thinned(rows: Samples, size: int) -> Samples:
+    return rows.filter(np.random.default_rng(0).permutation(len(rows)) < size)
 
 
-def _ascending(rows: Examples, feature: str) -> list[np.ndarray]:
+def _ascending(rows: Samples, feature: str) -> list[np.ndarray]:
     values = rows.values.get_column(feature).to_numpy()
     present, sides = ~np.isnan(values), (is_uniform(rows), rows.y == 0, rows.y == 1)
     return [np.sort(values[present & side]) for side in sides]

@@ -12,17 +12,15 @@ from splitproof.core.census.index import NO_DEVICE
 from splitproof.core.census.parts import read_part
 from splitproof.core.census.signatures import sign
 from splitproof.core.census.survey import Census, part_spans, read_tag
-from splitproof.core.models.distinct import distinct_values
-from splitproof.core.models.examples import Examples
+from splitproof.core.models.samples import Samples, distinct_values
 from splitproof.core.splits.assignment import assign_rows, require_known_rows
 from splitproof.core.splits.holdouts import ClassRoles
 from splitproof.core.splits.places import TEST, TRAIN, VALIDATION
 from splitproof.core.splits.settings import SplitKind, SplitSettings
 from splitproof.core.transfer.adaptation import Shape
 from splitproof.core.transfer.concepts import ConceptMap
+from splitproof.core.transfer.results import LEAST_SHARE_OF_A_SIDE
 from splitproof.core.transfer.settings import CrossSettings, Protocol
-
-LEAST_SHARE_OF_A_SIDE = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,9 +31,9 @@ class Domain:
     """
 
     name: str
-    train: Examples
-    validation: Examples
-    test: Examples
+    train: Samples
+    validation: Samples
+    test: Samples
 
     @cached_property
     def shape(self) -> Shape:
@@ -43,19 +41,19 @@ class Domain:
         return Shape(numbers(self.train.values)[is_uniform(self.train)])
 
     @cached_property
-    def distinct_test(self) -> tuple[Examples, np.ndarray]:
+    def distinct_test(self) -> tuple[Samples, np.ndarray]:
         """The distinct test rows, and each test row's place among them."""
         first, place = distinct_values(self.test.values.to_struct())
-        return Examples(self.test.tags[first], self.test.values[first]), place
+        return Samples(self.test.tags[first], self.test.values[first]), place
 
     @property
     def can_teach(self) -> bool:
         return self.train.tags["code"].n_unique() == 2
 
 
-def is_uniform(rows: Examples) -> np.ndarray:
+def is_uniform(rows: Samples) -> np.ndarray:
     """The rows that were not drawn for a rare label, or all if that leaves none."""
-    uniform = rows.flag("uniform")
+    uniform = rows.tag("uniform")
     return uniform if uniform.any() else ~uniform
 
 
@@ -65,10 +63,10 @@ def numbers(values: pl.DataFrame) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Drawn:
+class DatasetSample:
     census: Census
     rows: np.ndarray
-    examples: Examples
+    samples: Samples
     attack_share: float
 
     @classmethod
@@ -78,7 +76,7 @@ class Drawn:
         names: Sequence[str],
         concepts: ConceptMap | None,
         chosen: CrossSettings,
-    ) -> Drawn:
+    ) -> DatasetSample:
         """Reads a part at a time, so only the sample stays in memory."""
         cells, table = census.cells, census.table
         roles = ClassRoles.of(table.card, ())
@@ -102,12 +100,12 @@ class Drawn:
         code = side[census.index.cell[positions]]
         weight = 1 / np.minimum(rate, 1)[code]
         tags = {"code": code, "uniform": np.concatenate(uniform), "weight": weight}
-        return cls(census, positions, Examples(pl.DataFrame(tags), values), sides[1] / sides.sum())
+        return cls(census, positions, Samples(pl.DataFrame(tags), values), sides[1] / sides.sum())
 
     def notes(self, name: str) -> list[str]:
         if len(self.rows) == len(self.census.index):
             return []
-        extra = int((~self.examples.flag("uniform")).sum())
+        extra = int((~self.samples.tag("uniform")).sum())
         rare = f", with {extra:,} extra rows of its rarer side" if extra else ""
         used = f"{name}: {len(self.rows):,} of {len(self.census.index):,} rows are used{rare}."
         weighted = " Scores are weighted back to its real mix; confusion matrices are not."
@@ -116,18 +114,16 @@ class Drawn:
     def empty_features(self) -> list[str]:
         return [
             column.name
-            for column in self.examples.values
+            for column in self.samples.values
             if not (column.is_not_null() if column.dtype == pl.String else column.is_finite()).any()
         ]
 
-    def finished(self, names: Sequence[str]) -> Drawn:
+    def finished(self, names: Sequence[str]) -> DatasetSample:
         """With only these features, signed as read and then compressed."""
-        columns = [self.examples.values.get_column(name) for name in names]
+        columns = [self.samples.values.get_column(name) for name in names]
         encoded = {column.name: encode([column], len(column)) for column in columns}
-        signed = self.examples.tags.with_columns(signature=sign(encoded, len(self.rows))[:, 0])
-        return replace(
-            self, examples=Examples(signed, pl.DataFrame(list(map(_compressed, columns))))
-        )
+        signed = self.samples.tags.with_columns(signature=sign(encoded, len(self.rows))[:, 0])
+        return replace(self, samples=Samples(signed, pl.DataFrame(list(map(_compressed, columns)))))
 
     def split_kind(self, protocol: Protocol) -> SplitKind:
         if protocol == "paper":
@@ -146,20 +142,22 @@ class Drawn:
             ClassRoles.of(census.table.card, ()),
             SplitSettings(holdout=(), split=self.split_kind(protocol), seed=seed),
         ).place
-        return Domain(name, *(self.examples.take(place == p) for p in (TRAIN, VALIDATION, TEST)))
+        return Domain(name, *(self.samples.filter(place == p) for p in (TRAIN, VALIDATION, TEST)))
 
 
 def pool(name: str, domains: Sequence[Domain], settings: CrossSettings) -> Domain:
     """Several datasets as one source, with equal shares of the sample."""
     random = np.random.default_rng(settings.seed)
 
-    def joined(split: str) -> Examples:
-        parts: list[Examples] = [getattr(domain, split) for domain in domains]
+    def joined(split: str) -> Samples:
+        parts: list[Samples] = [getattr(domain, split) for domain in domains]
         if limit := settings.limit(split):
-            parts = [p.take(random.permutation(len(p)) < limit / len(parts)) for p in parts]
-        return Examples.joined(parts)
+            parts = [p.filter(random.permutation(len(p)) < limit / len(parts)) for p in parts]
+        # The weights restore each dataset's own mix, but not its size.
+        weight = pl.col("weight") / pl.col("weight").mean()
+        return Samples.concat([replace(p, tags=p.tags.with_columns(weight)) for p in parts])
 
-    nothing = domains[0].test.take(np.zeros(len(domains[0].test), bool))
+    nothing = domains[0].test.filter(np.zeros(len(domains[0].test), bool))
     return Domain(name, joined("train"), joined("validation"), nothing)
 
 

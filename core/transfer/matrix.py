@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import polars as pl
 
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress
-from splitproof.core.models.examples import Arrays, Examples
 from splitproof.core.models.metrics import (
+    BINARY_LABELS,
     CLOSED_SET,
     Metrics,
+    as_counts,
     closed_set_metrics,
     confusion,
     trivial_metrics,
 )
+from splitproof.core.models.predictions import Predictions
 from splitproof.core.models.results import Failure
-from splitproof.core.models.running import run_trials
-from splitproof.core.models.scoring import as_counts
-from splitproof.core.models.trials import Question, Reply, Trial
+from splitproof.core.models.samples import Fold, Samples
+from splitproof.core.models.training import Job, fit_all
 from splitproof.core.models.zoo import Model
 from splitproof.core.transfer.adaptation import METHODS
 from splitproof.core.transfer.concepts import Fidelity, weakest
@@ -62,16 +62,16 @@ class Matrix:
     ) -> None:
         if not source.can_teach:
             return
-        arrays = Arrays.of(source.train, source.validation)
         asked = [
             (target, method)
             for target in targets
             for method in ("none", *METHODS)
             if method == "none" or (self.settings.adapt and target is not source and target.train)
         ]
-        questions = tuple(each(partial(_question, source, arrays), asked))
-        trials = [Trial(model, arrays.lesson(self.settings), 2, questions) for model in self.models]
-        outcomes = run_trials(trials, f"Training on {source.name} ({protocol})", self.progress)
+        tests = tuple(each(lambda pair: adapted(source, *pair), asked))
+        fold = Fold(source.train, tests, source.validation)
+        jobs = [Job.of(model, fold, BINARY_LABELS, self.settings) for model in self.models]
+        outcomes = fit_all(jobs, f"Training on {source.name} ({protocol})", self.progress)
         trained = source.train.tags["signature"].unique().implode()
         twins = {t.name: t.test.tags["signature"].is_in(trained).to_numpy() for t in targets}
         usual = source.train.commonest
@@ -83,11 +83,12 @@ class Matrix:
             cost = outcome.cost.model_dump(include={"fit_seconds", "predict_seconds"})
             names = {"train": source.name, "model": model.name, "protocol": protocol}
             self.fits.append(Fit.model_validate(names | cost | {"rows": len(source.train)}))
-            for (target, method), reply in zip(asked, outcome.replies, strict=True):
+            for (target, method), distinct in zip(asked, outcome.predictions, strict=True):
+                answers = distinct.take(target.distinct_test[1])
                 is_twin, truth, weights = twins[target.name], target.test.y, target.test.weights
                 kept = ~is_twin | (protocol == "paper" and target is source)
-                everything = _scores(reply, truth, weights)
-                truth, reply, weights = truth[kept], reply.take(kept), weights[kept]
+                everything = _scores(answers, truth, weights)
+                truth, answers, weights = truth[kept], answers.take(kept), weights[kept]
                 self.pairs.append(
                     Pair(
                         train=source.name,
@@ -98,11 +99,11 @@ class Matrix:
                         features=self.features([*members, target.name]),
                         rows=len(truth),
                         twins=int(is_twin.sum()),
-                        metrics=everything if kept.all() else _scores(reply, truth, weights),
+                        metrics=everything if kept.all() else _scores(answers, truth, weights),
                         with_twins=everything,
                         baseline=_judged(trivial_metrics(truth, 2, usual, True, weights), truth),
                         drop={},
-                        confusion=as_counts(confusion(truth, reply.predicted, 2)),
+                        confusion=as_counts(confusion(truth, answers.predicted, 2)),
                         same_captures=self._share_captures(members, target.name),
                     )
                 )
@@ -119,11 +120,7 @@ class Matrix:
         )
 
 
-def _question(source: Domain, arrays: Arrays, asked: tuple[Domain, str]) -> Question:
-    return Question(arrays.inputs(adapted(source, *asked)), asked[0].distinct_test[1])
-
-
-def adapted(source: Domain, target: Domain, method: str) -> Examples:
+def adapted(source: Domain, target: Domain, method: str) -> Samples:
     """The target's distinct test rows, moved by what the two training splits look like."""
     rows = target.distinct_test[0]
     if method == "none":
@@ -131,11 +128,12 @@ def adapted(source: Domain, target: Domain, method: str) -> Examples:
     values = rows.values
     moved = iter(METHODS[method](source.shape, target.shape)(numbers(values)).T)
     columns = [c if c.dtype == pl.String else pl.Series(c.name, next(moved)) for c in values]
-    return Examples(rows.tags, pl.DataFrame(columns))
+    return Samples(rows.tags, pl.DataFrame(columns))
 
 
-def _scores(reply: Reply, truth: np.ndarray, weights: np.ndarray) -> Metrics:
-    scores = closed_set_metrics(truth, reply.probabilities, True, reply.predicted, weights)
+def _scores(answers: Predictions, truth: np.ndarray, weights: np.ndarray) -> Metrics:
+    assert answers.probabilities is not None
+    scores = closed_set_metrics(truth, answers.probabilities, True, answers.predicted, weights)
     return _judged(scores, truth)
 
 

@@ -6,20 +6,16 @@ from typing import Any, Self
 from splitproof.core.common.record import Record
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.profile import Concept
-from splitproof.core.models.metrics import Metrics
-from splitproof.core.models.results import (
-    UNWEIGHTED,
-    Counts,
-    Failure,
-    Stored,
-    list_stored,
-    load_stored,
-)
+from splitproof.core.evidence.store import NamedResult, Release, list_results, load_result
+from splitproof.core.models.metrics import Counts, Metrics
+from splitproof.core.models.results import FITTED_UNWEIGHTED, UNWEIGHTED, Failure
 from splitproof.core.transfer.concepts import Fidelity
 from splitproof.core.transfer.settings import CrossSettings, Protocol
 
 CROSS_FILE = "cross.json"
 ALL_OTHERS = "(all others)"
+LEAST_SHARE_OF_A_SIDE = 0.05
+"""A sample is topped up to this share of benign rows, and of attacks."""
 PROTOCOL_TITLES = {"governed": "Governed split", "paper": "Paper's split"}
 ADAPTATION_TITLES = {"none": "No adaptation", "coral": "CORAL", "quantile": "Quantiles"}
 
@@ -100,7 +96,7 @@ class Fit(Record):
     predict_seconds: float
 
 
-class Cross(Stored):
+class Cross(NamedResult):
     settings: CrossSettings
     datasets: tuple[Dataset, ...]
     features: tuple[Feature, ...]
@@ -127,11 +123,16 @@ class Cross(Stored):
             and (pair.adaptation == adaptation or pair.train == pair.test)
         ]
 
-    def with_later_notes(self) -> Self:
-        # From 0.2.0, this note goes on to say that the scores are weighted.
-        if any(note.endswith(" extra rows of its rarer side.") for note in self.notes):
-            return self.model_copy(update={"notes": (UNWEIGHTED, *self.notes)})
-        return self
+    def migrated(self, release: Release) -> Self:
+        is_topped_up = any(
+            one.sampled < one.rows
+            and min(one.attack_share, 1 - one.attack_share) < LEAST_SHARE_OF_A_SIDE
+            for one in self.datasets
+        )
+        if release >= (0, 4) or not is_topped_up:
+            return self
+        note = UNWEIGHTED if release < (0, 2) else FITTED_UNWEIGHTED
+        return self.model_copy(update={"notes": (note, *self.notes)})
 
     def summary(self) -> dict[str, Any]:
         """What `cross --json` prints."""
@@ -139,11 +140,11 @@ class Cross(Stored):
 
 
 def load_cross(folder: Path | str) -> Cross:
-    return load_stored(Cross, Path(folder) / CROSS_FILE)
+    return load_result(Cross, Path(folder) / CROSS_FILE)
 
 
 def list_crosses(*folders: Path) -> list[Cross]:
     """Those in the workspace, and those directly under `folders`."""
     places = dict.fromkeys(folder.resolve() for folder in (workspace("cross"), *folders))
     files = [file for place in places for file in place.glob(f"*/{CROSS_FILE}")]
-    return list_stored(Cross, [file for file in files if file.resolve() == file])
+    return list_results(Cross, [file for file in files if file.resolve() == file])

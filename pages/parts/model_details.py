@@ -4,10 +4,11 @@ import streamlit as st
 
 from splitproof.core.charts import models as charts
 from splitproof.core.models import tables
-from splitproof.core.models.results import Bench
+from splitproof.core.models.results import Bench, Result
 from splitproof.core.models.zoo import title
 from splitproof.pages.parts import show
 from splitproof.pages.parts.model_store import pick_model, score_table
+from splitproof.pages.parts.model_threshold import pick_threshold, scores_of
 from splitproof.pages.parts.text import words
 
 METHODS = {
@@ -29,7 +30,7 @@ def open_set(bench: Bench) -> None:
         kinds = list(dict.fromkeys(one.score for one in result.holdouts))
         kind = right.selectbox("Unknown score", kinds, format_func=words, help=UNKNOWN_SCORES)
         st.caption("Each holdout class against all known-class test rows. AUROC 0.5 is chance.")
-        score_table(tables.holdout_rows(result, kind))
+        score_table(_holdout_rows(bench, result, kind))
         if counts := result.open_confusion:
             show.section(
                 "With an answer for unknown",
@@ -50,6 +51,19 @@ def open_set(bench: Bench) -> None:
         score_table(tables.rotation_rows(bench.family_rotation))
     else:
         st.caption("Train again with Leave a family out to try every family in turn.")
+
+
+def _holdout_rows(bench: Bench, result: Result, kind: str) -> tables.Rows:
+    """With the catch at the chosen threshold in place of the stored ones."""
+    rows = tables.holdout_rows(result, kind)
+    if (scores := scores_of(bench).get(result.model)) is None:
+        return rows
+    threshold = pick_threshold(bench, result.model)
+    listed = [one for one in result.holdouts if one.score == kind]
+    for row, one in zip(rows, listed, strict=True):
+        del row["Called attack"], row["Caught at the suggested threshold"]
+        row["Caught at this threshold"] = scores.caught(threshold, one.holdout, one.subset)
+    return rows
 
 
 def training(bench: Bench) -> None:

@@ -9,7 +9,8 @@ from typing import Any
 import streamlit as st
 
 from splitproof.cache.jobs import Job
-from splitproof.core.models.results import BENCH_FILE, Bench, Failure, Kind, list_benches
+from splitproof.core.evidence.store import NamedResult
+from splitproof.core.models.results import BENCH_FILE, Bench, Failure, list_benches
 from splitproof.core.models.tables import Rows
 from splitproof.core.models.zoo import title
 from splitproof.pages.parts import show, url
@@ -31,7 +32,8 @@ EXPLANATIONS = {
     "AUROC": "The chance that one of these rows looks less familiar than a known one.",
     "AUPRC": "Average precision in finding these rows among the known ones.",
     "Called unknown": "The share above the level that rejects 5% of validation rows.",
-    "Called attack": "The share that the model did not call benign.",
+    "Called attack": "The share that the model's own answer did not call benign.",
+    "Caught at this threshold": "The share whose attack score is above the chosen threshold.",
     "With twins put back": "Macro-F1 with the quarantined test twins counted again.",
     "Holm p": "The chance of such a gap between equal models, corrected for all the pairs.",
 }
@@ -47,7 +49,7 @@ def _benches(run_folder: Path, _written: tuple[tuple[Path, int], ...]) -> list[B
     return list_benches(run_folder)
 
 
-def pick_stored(
+def pick_stored[Kind: NamedResult](
     name: str, label: str, stored: Sequence[Kind], describe: Callable[[Kind], str], job: Job | None
 ) -> Kind:
     """The one in the URL, else the newest. A job that ends in this session takes over."""

@@ -11,12 +11,12 @@ from splitproof.core.common.files import atomic_file
 from splitproof.core.common.workspace import workspace
 from splitproof.core.evidence.run import Run
 from splitproof.core.models.settings import BenchSettings, Task
+from splitproof.core.models.task import default_features
 from splitproof.core.models.zoo import GROUPS, MODELS, title
 from splitproof.pages.parts.commands import Words
 from splitproof.pages.parts.job_panel import job_button
 from splitproof.pages.parts.text import words
 
-FEW_FEATURES = 3
 SWITCHES = {
     "--tune": ("Grid search", "Five folds inside train, by device. For the classical models."),
     "--balanced": ("Class weights", "Rare classes count as much as common ones in training."),
@@ -57,8 +57,7 @@ def size_words() -> Words:
 
 def _task_words(run: Run) -> Words:
     counts = {"retained": len(run.retained), "all": len(run.candidates)}
-    is_weak = run.judgement.gates["signal_retention"].status == "FAIL"
-    has_too_few = counts["retained"] < min(FEW_FEATURES, counts["all"]) or is_weak
+    has_too_few = default_features(run)[0] == "all"
     first, second, third = st.columns(3)
     about = "What a model names: benign or attack, or a row's family, class, policy or device."
     task = first.selectbox("Task", get_args(Task), format_func=words, help=about)

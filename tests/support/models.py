@@ -3,6 +3,9 @@
 import numpy as np
 import polars as pl
 
+from splitproof.core.models import training, zoo
+from splitproof.core.models.samples import Fold, Samples
+
 CENTRES = {
     "benign": (0, 0, 0, 0),
     "flood": (4, 4, 0, 0),
@@ -42,3 +45,19 @@ def flows(rows=1200, seed=0, scale=1.0, attack_share=0.5):
 
 
 FLOW_MAP = {"concepts": {"duration": "secs", "bytes": "octets"}}
+
+
+def fit_arrays(model, x, y, test, validation=None, classes=2, **options):
+    """One fit through the training path, on inputs that need no preprocessing."""
+
+    def samples(x, y):
+        return Samples(pl.DataFrame({"code": y}), pl.DataFrame(x, orient="row"))
+
+    asked, held = samples(test, np.zeros(len(test), int)), validation and samples(*validation)
+    fold = Fold(samples(x, y), (asked,), held, is_prepared=True)
+    labels = [str(code) for code in range(classes)]
+    return training.fit(training.Job(zoo.choose(model)[0], fold, labels, **options))
+
+
+def probabilities(*arguments, **options):
+    return fit_arrays(*arguments, **options).predictions[0].probabilities

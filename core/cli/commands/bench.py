@@ -18,7 +18,10 @@ def command(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A folder made by audit or check.")],
     models: Models = None,
     task: Annotated[str, typer.Option(help="binary, family, class, policy or device.")] = "binary",
-    features: Annotated[str, typer.Option(help="retained, or all candidates.")] = "retained",
+    features: Annotated[
+        str | None,
+        typer.Option(help="retained, or all candidates. Default: retained, unless too weak."),
+    ] = None,
     seeds: Annotated[int, typer.Option(help="Train each model this many times.")] = 1,
     tune: Annotated[bool, typer.Option("--tune", help="Grid search inside train.")] = False,
     predictions: Annotated[
@@ -56,13 +59,11 @@ def command(
             predictions=predictions or (),
             scheduler=scheduler,
             progress=output.progress,
-            task=task,
-            features=features,
+            **given(task=task, features=features, unknown_score=unknown_score),
             seeds=seeds,
             tune=tune,
             rotate=rotate,
             leave_family_out=leave_family_out,
-            unknown_score=unknown_score,
             borrow_validation=borrow_validation,
             **given(sample=sample, epochs=epochs, seed=seed, balanced=balanced),
         )

@@ -1,5 +1,6 @@
-"""Version 0.1.0 stored the scores of a sample without weights, and with the notes given here."""
+"""Results of earlier releases say what has become known about them since."""
 
+import json
 import shutil
 
 import pytest
@@ -7,35 +8,30 @@ from models import FLOW_MAP, flows
 
 from splitproof.core import bench, cross, verify
 from splitproof.core.handover.contents import document_of
-from splitproof.core.models.results import BENCH_FILE, UNWEIGHTED, list_benches
-from splitproof.core.models.storing import store
-from splitproof.core.transfer.results import CROSS_FILE, load_cross
-
-SAMPLE = "A stratified sample that keeps rare classes: "
+from splitproof.core.models.results import FITTED_UNWEIGHTED, UNWEIGHTED, list_benches
+from splitproof.core.transfer.results import load_cross
 
 
-def stored_with(note, result, file):
-    store(result.model_copy(update={"notes": (note,)}), file, lambda draft: None)
+def stored_by(release, result):
+    file = result.path / "manifest.json"
+    manifest = json.loads(file.read_text())
+    manifest["software"]["splitproof"] = release
+    file.write_text(json.dumps(manifest))
 
 
 @pytest.mark.parametrize(
-    ("note", "is_unweighted"),
-    [
-        (SAMPLE + "210 of 1,680 train, 45 of 360 validation, 45 of 360 test rows.", True),
-        (SAMPLE + "210 of 1,680 train rows.", False),
-    ],
-    ids=["test cut", "test whole"],
+    ("release", "sample", "expected"),
+    [("0.1.0", 300, [UNWEIGHTED]), ("0.1.0", 0, []), ("0.3.0", 300, [FITTED_UNWEIGHTED])],
 )
-def test_an_old_bench_of_sampled_test_rows_says_so(run, tmp_path, note, is_unweighted):
-    copy = shutil.copytree(run.path, tmp_path / "run")
-    today = bench(copy, "logistic", sample=300)
-    assert today.notes[0].endswith(" test rows.") and UNWEIGHTED not in today.notes
-    shutil.rmtree(copy / "models")
-    stored_with(note, today, copy / "models" / today.id / BENCH_FILE)
+def test_an_old_bench_of_a_sample_says_so(run, tmp_path, release, sample, expected):
+    copy = shutil.copytree(run.path, tmp_path / "run", ignore=shutil.ignore_patterns("models"))
+    today = bench(copy, "logistic", sample=sample)
+    assert not any("Splitproof" in note for note in today.notes)
+    stored_by(release, today)
     (old,) = list_benches(copy)
-    assert old.notes == (UNWEIGHTED,) * is_unweighted + (note,)
+    assert [note for note in old.notes if note in (UNWEIGHTED, FITTED_UNWEIGHTED)] == expected
     captions = {table.name: table.caption for table in document_of(copy).tables()}
-    assert (UNWEIGHTED in captions["models-1-scores"]) == is_unweighted
+    assert (UNWEIGHTED in captions["models-1-scores"]) == (UNWEIGHTED in expected)
     assert verify(old.path).intact
 
 
@@ -44,8 +40,7 @@ def test_an_old_study_with_a_topped_up_sample_says_so(tmp_path):
     options = {"datasets": dict.fromkeys(frames, FLOW_MAP), "protocol": "paper", "adapt": False}
     today = cross(frames, "logistic", sample=500, **options)
     assert "extra rows" in today.notes[0] and UNWEIGHTED not in today.notes
-    note = "big: 520 of 3,000 rows are used, with 20 extra rows of its rarer side."
-    stored_with(note, today, tmp_path / "old" / CROSS_FILE)
-    assert load_cross(tmp_path / "old").notes == (UNWEIGHTED, note)
-    assert UNWEIGHTED in document_of(tmp_path / "old").caveats
-    assert verify(tmp_path / "old").intact
+    stored_by("0.1.0", today)
+    assert load_cross(today.path).notes == (UNWEIGHTED, *today.notes)
+    assert UNWEIGHTED in document_of(today.path).caveats
+    assert verify(today.path).intact

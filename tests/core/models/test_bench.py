@@ -15,8 +15,9 @@ from typer.testing import CliRunner
 
 from splitproof.core import InputError, audit, bench, check, verify
 from splitproof.core.cli.main import build
-from splitproof.core.models.lab import Lab
-from splitproof.core.models.results import Bench, list_benches, load_stored
+from splitproof.core.evidence.store import load_result
+from splitproof.core.models.bench import _Board
+from splitproof.core.models.results import Bench, list_benches
 
 
 def predictions(made, position=0):
@@ -205,7 +206,7 @@ def test_an_interrupted_bench_leaves_nothing(lab_run, monkeypatch):
         raise KeyboardInterrupt
 
     before = set(lab_run.path.glob("models/*"))
-    monkeypatch.setattr(Lab, "write", half_write)
+    monkeypatch.setattr(_Board, "write", half_write)
     with pytest.raises(KeyboardInterrupt):
         bench(lab_run, "logistic", seed=9)
     assert set(lab_run.path.glob("models/*")) == before
@@ -215,7 +216,10 @@ def test_runs_that_cannot_be_trained_on_say_what_to_do(tmp_path):
     rows, other = traffic(300, 0, KNOWN), traffic(100, 1, KNOWN)
     bare = audit(rows.drop("proto"), tmp_path / "bare", guards={"fdss": 0})
     with pytest.raises(InputError, match="retained no feature: train with --features all"):
-        bench(bare, "logistic")
+        bench(bare, "logistic", features="retained")
+    fallen_back = bench(bare, "logistic")
+    assert (fallen_back.settings.features, len(fallen_back.features)) == ("all", 4)
+    assert any("since the retained features fail feature_support" in n for n in fallen_back.notes)
     one_sided = check(
         train=rows.filter(label="flood"), validation=other, test=other, out=tmp_path / "one"
     )
@@ -245,7 +249,7 @@ def test_bad_options_are_named(lab_run, options, message):
 def test_a_bench_from_a_newer_release_is_refused(binary_bench, tmp_path):
     (tmp_path / "bench.json").write_text('{"format_version": 2}')
     with pytest.raises(InputError, match="newer Splitproof"):
-        load_stored(Bench, tmp_path / "bench.json")
+        load_result(Bench, tmp_path / "bench.json")
 
 
 def test_the_command_prints_json_or_a_table_with_the_verdict(lab_run):

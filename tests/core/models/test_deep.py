@@ -3,11 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from models import KNOWN, traffic
+from models import KNOWN, fit_arrays, traffic
 
 from splitproof.core import bench, check
-from splitproof.core.models import deep, zoo
-from splitproof.core.models.learner import Lesson
+from splitproof.core.models import zoo
 from splitproof.core.models.tables import deep_rows
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
@@ -44,7 +43,8 @@ def test_the_ablation_removes_what_it_names(trained):
 
 
 def test_sizes_at_twenty_features_are_near_the_papers():
-    from splitproof.core.models.networks import build
+    zoo.MODELS["cnn"].build()
+    from splitproof.core.models.estimators.deep import build
 
     for parts, paper in ({"cnn", "bilstm", "attention"}, 412_865), ({"cnn"}, 95_233):
         assert build(20, 2, frozenset(parts))[0].count_params() == pytest.approx(paper, rel=0.04)
@@ -53,10 +53,10 @@ def test_sizes_at_twenty_features_are_near_the_papers():
 def test_with_shuffled_labels_it_stops_early_keeps_its_best_weights_and_is_at_chance():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(1500, 6)).astype(np.float32), rng.integers(3, size=1500)
-    fitted = zoo.fit("cnn", Lesson(x[:256], y[:256], (x[256:500], y[256:500])))
+    fitted = fit_arrays("cnn", x[:256], y[:256], x[256:500], (x[256:500], y[256:500]), 3)
     losses = [epoch.validation_loss for epoch in fitted.history]
-    assert len(losses) == np.argmin(losses) + 1 + deep.PATIENCE < 50
-    kept = fitted.probabilities(x[256:500])[np.arange(244), y[256:500]]
+    assert len(losses) == np.argmin(losses) + 1 + 10 < 50
+    kept = fitted.predictions[0].probabilities[np.arange(244), y[256:500]]
     assert -np.log(kept).mean() == pytest.approx(min(losses))
     assert min(losses) == pytest.approx(np.log(3), abs=0.03)
 

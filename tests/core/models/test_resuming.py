@@ -10,20 +10,20 @@ from sklearn.dummy import DummyClassifier
 
 from splitproof.core import bench, cross
 from splitproof.core.evidence.comparing import differences
-from splitproof.core.models import resuming, zoo
+from splitproof.core.models import checkpoints, training
 
 CRASH = """
 import os, resource, signal, sys
 from sklearn.dummy import DummyClassifier
 from splitproof.core import bench
-from splitproof.core.models import resuming
+from splitproof.core.models import checkpoints
 
 class Crash(DummyClassifier):
     def fit(self, x, y):
         os.kill(os.getpid(), signal.SIGSEGV)
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resuming.SECONDS_WORTH_KEEPING = 0
+checkpoints.SECONDS_WORTH_KEEPING = 0
 bench(sys.argv[1], ["logistic", "svm", Crash(), "lightgbm"], sample=300)
 """
 
@@ -36,19 +36,19 @@ class Interrupted(DummyClassifier):
 @pytest.fixture
 def kept(tmp_path, monkeypatch):
     monkeypatch.setenv("SPLITPROOF_HOME", str(tmp_path))
-    monkeypatch.setattr(resuming, "SECONDS_WORTH_KEEPING", 0)
+    monkeypatch.setattr(checkpoints, "SECONDS_WORTH_KEEPING", 0)
     return tmp_path / "fits"
 
 
 @pytest.fixture
 def fitted(monkeypatch):
-    names, fit = [], zoo.fit
+    names, fit = [], training.fit
 
-    def noted(model, *others):
-        names.append(getattr(model, "name", model))
-        return fit(model, *others)
+    def noted(job, *others):
+        names.append(job.model.name)
+        return fit(job, *others)
 
-    monkeypatch.setattr(zoo, "fit", noted)
+    monkeypatch.setattr(training, "fit", noted)
     return names
 
 

@@ -4,12 +4,14 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics as reference
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from splitproof.core import bench, check
-from splitproof.core.models.intervals import Groups
+from splitproof.core.models.intervals import UnitCounts, Units
 from splitproof.core.models.open_set import rejection_threshold
 from splitproof.core.models.operating import attack_scores, operating_point
-from splitproof.core.models.scoring import leave_out
 from splitproof.core.models.tables import closed_and_open_rows, leaderboard_rows
 
 SIZES = {"benign": 300, "flood": 4000, "quiet": 30, "sly": 25, "novel": 900, "odd": 20}
@@ -90,13 +92,49 @@ def test_a_weight_counts_as_repeats_in_intervals_and_thresholds():
         np.arange(90) % 6,
         rng.integers(1, 9, 90),
     )
-    columns = truth, (score > 0.5).astype(int), score
-    weighted = leave_out(*columns, Groups(group, 6, "devices", repeats * 1.0), 2, True)
-    repeated = leave_out(
-        *(c.repeat(repeats) for c in columns), Groups(group.repeat(repeats), 6, "devices"), 2, True
-    )
-    for name, values in repeated.items():
-        assert weighted[name] == pytest.approx(values)
+
+    def jackknives(times, weights):
+        y, s, g, w = (column.repeat(times) for column in (truth, score, group, weights))
+        return UnitCounts(y, (s > 0.5).astype(int), w, Units(g, 6), 2).overall(True, s)
+
+    weighted, repeated = jackknives(1, repeats * 1.0), jackknives(repeats, np.ones(90))
+    for name, found in repeated.items():
+        assert weighted[name].left_out == pytest.approx(found.left_out)
     assert rejection_threshold(score, repeats) == np.quantile(
         score.repeat(repeats), 0.95, method="higher"
     )
+
+
+@pytest.fixture(scope="module")
+def rare_attacks(tmp_path_factory):
+    def rows(seed):
+        attack = np.arange(40_000) % 200 == 0
+        size = np.random.default_rng(seed).normal(3 * attack)
+        return pl.DataFrame({"size": size, "label": np.where(attack, "flood", "benign")})
+
+    return check(rows(0), rows(1), tmp_path_factory.mktemp("rare") / "run", validation=rows(2))
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["logistic", make_pipeline(LogisticRegression()), LinearDiscriminantAnalysis()],
+    ids=["built in", "takes weights", "takes none"],
+)
+def test_a_sample_fits_the_model_that_all_rows_would(rare_attacks, model):
+    """Unweighted, the sample's attacks are ten times too common, and recall nearly doubles."""
+    whole, sample = (bench(rare_attacks, model, sample=n).results[0].metrics for n in (0, 3000))
+    assert sample["recall"] == pytest.approx(whole["recall"], abs=0.12)
+
+
+def test_a_holdout_is_caught_at_the_threshold_and_not_at_one_half(run, tmp_path):
+    tags = run.rows(["validation", "test"]).tags
+    scores = SCORES | {"benign": 0.6, "quiet": 0.8, "sly": 0.8}
+    score = pl.col("class").cast(pl.String).replace_strict(scores)
+    tags.select("source_file", "source_row", score=score).write_parquet(tmp_path / "own.parquet")
+    made = bench(run, predictions=tmp_path / "own.parquet")
+    (result,) = made.results
+    novel = next(one for one in result.holdouts if one.holdout == "novel")
+    assert (result.suggested_threshold, novel.alerted, novel.caught) == (0.7, 1, 0)
+    stored = attack_scores(made.predictions_file(result.predictions))
+    assert (stored.caught(0.5, "novel"), stored.caught(0.56, "novel")) == (1, 0)
+    assert stored.caught(0.7) == pytest.approx(20 / 920)

@@ -3,15 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
 from hypothesis.strategies import sampled_from
+from models import probabilities
+from sklearn.base import clone, is_classifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import LinearSVC
 
 from splitproof.core import InputError
-from splitproof.core.models import deep, zoo
-from splitproof.core.models.distinct import distinct_rows
-from splitproof.core.models.learner import Lesson
-from splitproof.core.models.svm import plane
+from splitproof.core.models import zoo
+from splitproof.core.models.estimators.classical import plane
+from splitproof.core.models.samples import distinct_rows
 
 
 def blobs(rows, seed):
@@ -31,7 +32,7 @@ def test_weighting_repeats_fits_the_same_model_as_keeping_them():
     x, y = blobs(600, 0)
     x = x.round()
     plain = LogisticRegression(tol=1e-8).fit(x.astype(float), y)
-    ours = zoo.fit("logistic", Lesson(x, y)).probabilities(x)
+    ours = probabilities("logistic", x, y, x)
     assert ours == pytest.approx(plain.predict_proba(x), abs=2e-3)
 
 
@@ -45,7 +46,7 @@ def test_the_svm_solver_finds_liblinears_plane():
 @pytest.mark.parametrize("model", zoo.GROUPS["classical"])
 def test_a_class_that_train_lacks_gets_probability_zero(model):
     x, y = blobs(200, 2)
-    answers = zoo.fit(model, Lesson(x, 2 * y), classes=4).probabilities(x * 1e30)
+    answers = probabilities(model, x, 2 * y, x * 1e12, classes=4)
     assert not answers[:, [1, 3]].any()
     assert answers.sum(axis=1) == pytest.approx(1)
 
@@ -55,8 +56,8 @@ def test_shuffled_labels_leave_nothing_to_learn(model):
     (x, y), (held, held_y), (test, truth) = blobs(500, 3), blobs(200, 4), blobs(1000, 5)
 
     def area(order):
-        lesson = Lesson(x, y[order(500)], (held, held_y[order(200)]))
-        return roc_auc_score(truth, zoo.fit(model, lesson).probabilities(test)[:, 1])
+        shares = probabilities(model, x, y[order(500)], test, (held, held_y[order(200)]))
+        return roc_auc_score(truth, shares[:, 1])
 
     assert area(np.arange) > 0.85
     # One shuffle's chance slope can point at either class, so only the mean is at chance.
@@ -68,7 +69,7 @@ def test_class_weights_move_the_boundary_toward_the_common_class():
     x, y = blobs(2000, 6)
     x, y = x[:, :1], np.where(np.arange(2000) % 20, 0, y)
     alerts = [
-        zoo.fit("logistic", Lesson(x, y, balanced=weighted)).probabilities(x).argmax(axis=1).sum()
+        probabilities("logistic", x, y, x, balanced=weighted).argmax(axis=1).sum()
         for weighted in (False, True)
     ]
     assert alerts[1] > 10 * max(1, alerts[0])
@@ -76,8 +77,7 @@ def test_class_weights_move_the_boundary_toward_the_common_class():
 
 def test_an_estimator_without_probabilities_keeps_its_own_answers():
     x, y = blobs(200, 7)
-    [model] = zoo.choose(RidgeClassifier())
-    ours = zoo.fit(model, Lesson(x, y)).probabilities(x).argmax(axis=1)
+    ours = probabilities(RidgeClassifier(), x, y, x).argmax(axis=1)
     assert np.array_equal(ours, RidgeClassifier().fit(x, y).predict(x))
 
 
@@ -85,7 +85,9 @@ def test_an_estimator_without_probabilities_keeps_its_own_answers():
     ("wanted", "message"),
     [
         (["forrest"], "did you mean 'forest'"),
-        ([RidgeClassifier], "neither a model's name"),
+        ([3.5], "is no model: it needs the methods fit and predict"),
+        ([lambda: 1 / 0], "cannot be made: ZeroDivisionError"),
+        (["no_such_module:model"], "cannot be imported: ModuleNotFoundError"),
         ([RidgeClassifier(), RidgeClassifier()], "is taken"),
     ],
 )
@@ -95,9 +97,9 @@ def test_bad_choices_are_named(wanted, message):
 
 
 def test_without_keras_the_message_gives_the_install_command(monkeypatch):
-    monkeypatch.setattr(deep, "find_spec", lambda name: None)
+    monkeypatch.setattr(zoo, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"pip install '\.\[deep\]'"):
-        zoo.fit("cnn", Lesson(*blobs(50, 0)))
+        zoo.MODELS["cnn"].build()
 
 
 def test_lightgbm_learns_a_rare_class_beside_rows_that_repeat_very_often():
@@ -105,8 +107,7 @@ def test_lightgbm_learns_a_rare_class_beside_rows_that_repeat_very_often():
     repeated = np.repeat([[0, 0], [1, 0]], 50_000, axis=0)
     rare, common = rng.normal(5, 0.1, (30, 2)), rng.normal([1, 0], 0.1, (300, 2))
     y = np.repeat([1, 0, 1, 0, 1], [15_000, 35_000, 50_000, 30, 300])
-    fitted = zoo.fit("lightgbm", Lesson(np.r_[repeated, rare, common], y))
-    assert fitted.probabilities(rare)[:, 0].min() > 0.9
+    assert probabilities("lightgbm", np.r_[repeated, rare, common], y, rare)[:, 0].min() > 0.9
 
 
 def test_a_machine_without_openmp_is_told_what_to_install(monkeypatch):
@@ -115,4 +116,12 @@ def test_a_machine_without_openmp_is_told_what_to_install(monkeypatch):
 
     monkeypatch.setattr(zoo, "import_module", lacking)
     with pytest.raises(InputError, match=r"LightGBM cannot be loaded \(libgomp.*install libgomp1"):
-        zoo.load_libraries(zoo.MODELS["lightgbm"])
+        zoo.MODELS["lightgbm"].build()
+
+
+@pytest.mark.parametrize("name", zoo.GROUPS["classical"])
+def test_a_model_is_a_scikit_learn_classifier(name):
+    (x, y), model = blobs(200, 8), clone(zoo.MODELS[name].build())
+    labels = np.array(["benign", "flood"])[y]
+    assert is_classifier(model)
+    assert model.fit(x, labels).score(x, labels) > 0.9

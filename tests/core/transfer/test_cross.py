@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from splitproof.core import InputError, cross, demo
 from splitproof.core.census.census import load_census
 from splitproof.core.cli.main import build
-from splitproof.core.models.examples import Examples
+from splitproof.core.models.samples import Samples
 from splitproof.core.transfer.adaptation import METHODS, Shape
-from splitproof.core.transfer.domains import Drawn
+from splitproof.core.transfer.domains import DatasetSample
 from splitproof.core.transfer.matrix import adapted
 from splitproof.core.transfer.results import ALL_OTHERS, list_crosses, load_cross
 from splitproof.core.transfer.settings import CrossSettings
@@ -86,14 +86,14 @@ def test_each_source_is_fitted_once_and_owes_nothing_to_the_target():
 @pytest.mark.parametrize("method", METHODS)
 def test_adaptation_sees_neither_labels_nor_test_rows(method):
     source, target = (
-        Drawn.of(load_census(frame), ["secs", "octets"], None, CrossSettings()).domain(
+        DatasetSample.of(load_census(frame), ["secs", "octets"], None, CrossSettings()).domain(
             "", "paper", 0
         )
         for frame in (flows(), flows(seed=1, scale=5))
     )
-    flipped = Examples(target.train.tags.with_columns(1 - pl.col("code")), target.train.values)
-    wild = Examples(target.test.tags, target.test.values * 50)
-    changed = replace(target, train=flipped, test=Examples.joined([target.test, wild]))
+    flipped = Samples(target.train.tags.with_columns(1 - pl.col("code")), target.train.values)
+    wild = Samples(target.test.tags, target.test.values * 50)
+    changed = replace(target, train=flipped, test=Samples.concat([target.test, wild]))
     before, after = (adapted(source, one, method).values for one in (target, changed))
     assert after[: len(before)].to_numpy() == pytest.approx(before.to_numpy(), abs=1e-12)
 

@@ -1,19 +1,20 @@
 """The rows of a run that a bench uses, labelled for its task."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from splitproof.core.census.columns import positions_in
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError, choices, listing
 from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.evidence.records import ASSIGNMENTS
 from splitproof.core.evidence.run import Run
-from splitproof.core.models.examples import Examples
-from splitproof.core.models.folds import has_twin_in, inner_folds
 from splitproof.core.models.metrics import BINARY_LABELS
-from splitproof.core.models.settings import SHARES, BenchSettings
+from splitproof.core.models.samples import Samples, has_twin_in, inner_folds
+from splitproof.core.models.settings import SHARES, BenchSettings, Task
+from splitproof.core.models.zoo import Model
 
 IS_TEST_TWIN = pl.col("reason") == "test_twin"
 MAX_LABELS = 150
@@ -21,15 +22,17 @@ OTHER_DEVICES = "(other devices)"
 
 
 @dataclass(frozen=True)
-class Material:
+class TaskData:
     settings: BenchSettings
+    features: tuple[str, ...]
+    """For the models that bring no list of their own."""
     labels: tuple[str, ...]
     benign: np.ndarray | None
     """Per label, whether it is benign. None when the labels do not tell."""
-    train: Examples
-    validation: Examples
-    test: Examples
-    twins: Examples
+    train: Samples
+    validation: Samples
+    test: Samples
+    twins: Samples
     """Test rows that the run quarantined as twins."""
     notes: tuple[str, ...]
 
@@ -38,9 +41,12 @@ class Material:
         return self.settings.task == "binary"
 
 
-def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
-    """`trains` is false when only the user's own predictions are scored."""
-    columns = _columns(run, settings) if trains else []
+def load_task(run: Run, settings: BenchSettings, models: Sequence[Model]) -> TaskData:
+    """Without models, only the user's own predictions are scored, and no values are read."""
+    trains = bool(models)
+    is_shared = any(model.features is None for model in models)
+    features = _columns(run, settings) if is_shared else []
+    columns = list(dict.fromkeys([*features, *own_features(run, models)]))
     read = {name: run.rows(name, columns, settings.limit(name), settings.seed) for name in SHARES}
     cut = [f"{len(r):,} of {r.total:,} {name}" for name, r in read.items() if len(r) < r.total]
     notes = [f"A stratified sample that keeps rare classes: {listing(cut)} rows."] if cut else []
@@ -56,7 +62,7 @@ def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
         notes.append(
             f"The verdict does not cover {dropped} of these features: the run dropped them."
         )
-    rows = {name: Examples(part.tags, part.values) for name, part in read.items()}
+    rows = {name: Samples(part.tags, part.values) for name, part in read.items()}
     lines = pl.scan_parquet(run.file(ASSIGNMENTS), glob=False)
     seen = (
         lines.filter(split="train")
@@ -66,30 +72,30 @@ def gather(run: Run, settings: BenchSettings, trains: bool) -> Material:
     twins = run.rows(
         "quarantine", columns, settings.limit("test"), settings.seed, where=IS_TEST_TWIN
     )
-    rows["twins"] = Examples(twins.tags, twins.values)
+    rows["twins"] = Samples(twins.tags, twins.values)
     for split in "train", "validation":
         if leaked := rows[split].tags["holdout"].sum():
             notes.append(f"{leaked:,} holdout rows in {split} are left out.")
-            rows[split] = rows[split].take(~rows[split].flag("holdout"))
+            rows[split] = rows[split].filter(~rows[split].tag("holdout"))
     if not len(rows["validation"]) and trains:
         rows["train"], rows["validation"] = _borrow(rows["train"], settings)
         notes.append(f"{len(rows['validation']):,} training rows stand in for validation.")
-    truth = _truth(settings, rows["train"].tags)
+    truth = truth_of(settings.task, rows["train"].tags)
     if settings.task == "device":
         rows = _on_shared_devices(rows, seen, notes)
-    unseen = pl.col("device").is_not_null() & ~pl.col("device").is_in(seen.implode())
+    device_seen = pl.col("device").is_in(seen.implode())
     tags = {
-        split: part.tags.with_columns(truth=truth, unseen_device=unseen)
+        split: part.tags.with_columns(truth=truth, device_seen=device_seen)
         for split, part in rows.items()
     }
-    labels, benign = _labels(pl.concat(tags.values()), settings)
+    labels, benign = labels_of(pl.concat(tags.values()), settings.task)
     code = positions_in(labels, pl.col("truth")).cast(pl.Int64)
     parts = {
         split: replace(part, tags=tags[split].with_columns(code=code))
         for split, part in rows.items()
     }
     notes += _check(parts["train"], parts["test"], settings, trains)
-    return Material(settings, labels, benign, **parts, notes=tuple(notes))
+    return TaskData(settings, tuple(features), labels, benign, **parts, notes=tuple(notes))
 
 
 def _columns(run: Run, settings: BenchSettings) -> list[str]:
@@ -103,7 +109,39 @@ def _columns(run: Run, settings: BenchSettings) -> list[str]:
     return list(run.retained if settings.features == "retained" else run.candidates)
 
 
-def _borrow(train: Examples, settings: BenchSettings) -> tuple[Examples, Examples]:
+def default_features(run: Run) -> tuple[str, list[str]]:
+    """With the note that says why, where it is not the retained ones."""
+    gates = run.judgement.gates
+    failed = [
+        name
+        for name in ("feature_support", "signal_retention")
+        if name in gates and gates[name].status == "FAIL"
+    ]
+    if not failed or set(run.retained) >= set(run.candidates):
+        return "retained", []
+    return "all", [
+        f"Trained on all candidates, since the retained features fail {' and '.join(failed)}. "
+        "--features retained trains on those alone."
+    ]
+
+
+def own_features(run: Run, models: Sequence[Model]) -> list[str]:
+    """The columns that models list as theirs."""
+    listed = [(model.name, name) for model in models for name in model.features or ()]
+    for model, name in listed:
+        require_usable(run, name, f"The model {model}")
+    return [name for _, name in listed]
+
+
+def require_usable(run: Run, column: str, asker: str) -> None:
+    roles = {one.name: one.role for one in run.card.columns}
+    if column not in roles:
+        raise InputError(f"{asker} asks for the column {column!r}: {choices(column, roles)}")
+    if roles[column] == "label":
+        raise InputError(f"{asker} asks for {column!r}, which is the label or a copy of it.")
+
+
+def _borrow(train: Samples, settings: BenchSettings) -> tuple[Samples, Samples]:
     if not settings.borrow_validation:
         raise InputError(
             "This run has no validation rows, which thresholds and early stopping need: add "
@@ -111,22 +149,20 @@ def _borrow(train: Examples, settings: BenchSettings) -> tuple[Examples, Example
             "validation set."
         )
     fold = inner_folds(train.tags, settings.task != "device", settings.seed)
-    kept, aside = train.take(fold != fold.max()), train.take(fold == fold.max())
-    aside = aside.take(~has_twin_in(aside.tags, kept.tags))
+    kept, aside = train.filter(fold != fold.max()), train.filter(fold == fold.max())
+    aside = aside.filter(~has_twin_in(aside, kept))
     if not len(aside):
         raise InputError("Train is too small to lend validation rows: add a validation set.")
     return kept, aside
 
 
-def _truth(settings: BenchSettings, train: pl.DataFrame) -> pl.Expr:
-    if settings.task == "binary":
+def truth_of(task: Task, train: pl.DataFrame) -> pl.Expr:
+    if task == "binary":
         return pl.when("benign").then(pl.lit("benign")).otherwise(pl.lit("attack"))
-    column = pl.col(settings.task)
-    if train[settings.task].is_null().all():
-        raise InputError(
-            f"This dataset names no {settings.task} for its rows: choose another task."
-        )
-    if settings.task != "device":
+    column = pl.col(task)
+    if train[task].is_null().all():
+        raise InputError(f"This dataset names no {task} for its rows: choose another task.")
+    if task != "device":
         return column.fill_null("(none)")
     sizes = train["device"].drop_nulls().value_counts().sort("count", "device", descending=True)
     largest = sizes["device"].head(MAX_LABELS - 1).implode()
@@ -134,13 +170,13 @@ def _truth(settings: BenchSettings, train: pl.DataFrame) -> pl.Expr:
 
 
 def _on_shared_devices(
-    rows: dict[str, Examples], seen: pl.Series, notes: list[str]
-) -> dict[str, Examples]:
+    rows: dict[str, Samples], seen: pl.Series, notes: list[str]
+) -> dict[str, Samples]:
     kept = {
-        split: part.take(part.tags["device"].is_in(seen.implode()).fill_null(False).to_numpy())
+        split: part.filter(part.tags["device"].is_in(seen.implode()).fill_null(False).to_numpy())
         for split, part in rows.items()
     }
-    if kept["test"].flag("holdout").all() or not len(kept["validation"]):
+    if kept["test"].tag("holdout").all() or not len(kept["validation"]):
         raise InputError(
             "The device task needs devices that occur in every split, and this run keeps them "
             "apart: audit again with --split random or --split time."
@@ -150,23 +186,21 @@ def _on_shared_devices(
     return kept
 
 
-def _labels(
-    tags: pl.DataFrame, settings: BenchSettings
-) -> tuple[tuple[str, ...], np.ndarray | None]:
-    if settings.task == "binary":
+def labels_of(tags: pl.DataFrame, task: Task) -> tuple[tuple[str, ...], np.ndarray | None]:
+    if task == "binary":
         return BINARY_LABELS, np.array([True, False])
     found = tags.group_by("truth").agg(pl.col("benign").mean()).sort("truth")
     if len(found) > MAX_LABELS:
         raise InputError(
-            f"The {settings.task} task has {len(found):,} labels, and the limit is {MAX_LABELS}: "
+            f"The {task} task has {len(found):,} labels, and the limit is {MAX_LABELS}: "
             "check the label column, or choose --task binary."
         )
     benign = found["benign"].to_numpy()
-    tells = settings.task != "device" and set(benign) == {0, 1}
+    tells = task != "device" and set(benign) == {0, 1}
     return tuple(found["truth"]), benign == 1 if tells else None
 
 
-def _check(train: Examples, test: Examples, settings: BenchSettings, trains: bool) -> list[str]:
+def _check(train: Samples, test: Samples, settings: BenchSettings, trains: bool) -> list[str]:
     learned = set(train.tags["truth"].unique())
     tested = set(test.tags.filter(~pl.col("holdout"))["truth"].unique())
     if len(learned) < 2 and trains:

@@ -1,5 +1,6 @@
 """Reads the answers of a model that was trained elsewhere."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,49 +15,58 @@ from splitproof.core.datasets.names import snake
 from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.datasets.sources import list_source
 from splitproof.core.datasets.taxonomy import class_name
-from splitproof.core.models.answers import Answers, Sheet
-from splitproof.core.models.examples import Examples
-from splitproof.core.models.material import Material
+from splitproof.core.models.predictions import Predictions
+from splitproof.core.models.samples import Samples
+from splitproof.core.models.scoring import SplitPredictions
+from splitproof.core.models.settings import Task
+from splitproof.core.models.task import TaskData
 
 KEY = ["source_file", "source_row"]
 NUMBERS = "score", "unknown_score"
 YES_OR_NO = {"0": 0, "false": 0, "normal": 0, "1": 1, "true": 1, "malicious": 1}
 
 
-def read_sheet(file: Path, name: str, card: DatasetCard, material: Material) -> Sheet:
-    rows = _read(file, card, material)
+def read_predictions(file: Path, name: str, card: DatasetCard, data: TaskData) -> SplitPredictions:
+    answers = PredictionsFile(file, card, data.labels, data.settings.task)
+    optional = answers.if_complete(data.validation), answers.if_complete(data.twins)
+    return SplitPredictions(name, 0, answers.on(data.test), *optional)
 
-    def answers(examples: Examples, required: bool = False) -> Answers | None:
-        found = examples.tags.select(pl.col(KEY[0]), pl.col(KEY[1]).cast(pl.Int64)).join(
-            rows, on=KEY, how="left", maintain_order="left"
-        )
-        lacking = found.filter(pl.col("predicted").is_null())
-        if required and len(lacking):
+
+class PredictionsFile:
+    def __init__(self, file: Path, card: DatasetCard, labels: Sequence[str], task: Task) -> None:
+        self._file, self._task = file, task
+        self._rows = _read(file, card, labels, task)
+
+    def on(self, samples: Samples) -> Predictions:
+        found = self._found(samples)
+        if len(lacking := found.filter(pl.col("predicted").is_null())):
             raise InputError(
-                f"{file.name} has no answer for {len(lacking):,} of {len(found):,} test rows, such "
-                f"as row {lacking[0, KEY[1]]} of {lacking[0, KEY[0]]}. Scoring only some rows "
-                "would bias the result."
+                f"{self._file.name} has no answer for {len(lacking):,} of {len(found):,} test "
+                f"rows, such as row {lacking[0, KEY[1]]} of {lacking[0, KEY[0]]}. Scoring only "
+                "some rows would bias the result."
             )
-        if len(lacking) or not len(found):
-            return None
         numbers = {column: found[column].to_numpy() for column in NUMBERS if column in found}
         score, unknown = numbers.get("score"), numbers.get("unknown_score")
-        if unknown is None and score is not None and material.is_binary:
+        if unknown is None and score is not None and self._task == "binary":
             unknown = np.minimum(score, 1 - score)
         named = {} if unknown is None else {"own": unknown}
-        return Answers(found["predicted"].to_numpy(), score, named)
+        return Predictions(found["predicted"].to_numpy(), score=score, unknown=named)
 
-    test = answers(material.test, required=True)
-    assert test is not None
-    return Sheet(name, 0, test, answers(material.validation), answers(material.twins))
+    def if_complete(self, samples: Samples) -> Predictions | None:
+        is_complete = len(samples) and not self._found(samples)["predicted"].has_nulls()
+        return self.on(samples) if is_complete else None
+
+    def _found(self, samples: Samples) -> pl.DataFrame:
+        keys = samples.tags.select(pl.col(KEY[0]), pl.col(KEY[1]).cast(pl.Int64))
+        return keys.join(self._rows, on=KEY, how="left", maintain_order="left")
 
 
-def _read(file: Path, card: DatasetCard, material: Material) -> pl.DataFrame:
+def _read(file: Path, card: DatasetCard, labels: Sequence[str], task: Task) -> pl.DataFrame:
     rows = _cells(file)
     rows = rows.select(column for column in rows if column.null_count() < len(rows))
     if KEY[0] not in rows and len(card.sources) == 1:
         rows = rows.with_columns(source_file=pl.lit(card.sources[0].path))
-    needed = [*KEY, "score" if material.is_binary and "score" in rows else "predicted"]
+    needed = [*KEY, "score" if task == "binary" and "score" in rows else "predicted"]
     if missing := [column for column in needed if column not in rows]:
         raise InputError(
             f"{file.name} lacks {listing(missing)}: it needs source_file, source_row and "
@@ -74,7 +84,7 @@ def _read(file: Path, card: DatasetCard, material: Material) -> pl.DataFrame:
         )
     if "predicted" not in rows:
         return rows.with_columns(predicted=(pl.col("score") > 0.5).cast(pl.Int64))
-    return rows.with_columns(_codes(file, rows["predicted"], card, material))
+    return rows.with_columns(_codes(file, rows["predicted"], card, labels, task))
 
 
 def _cells(file: Path) -> pl.DataFrame:
@@ -99,10 +109,12 @@ def _check_numbers(file: Path, numbers: pl.Series) -> None:
         raise InputError(f"{numbers.name} is not {kind} in row {bad[0] + 1} of {file.name}.")
 
 
-def _codes(file: Path, predicted: pl.Series, card: DatasetCard, material: Material) -> pl.Series:
-    codes = {s: n for n, label in enumerate(material.labels) for s in (class_name(label), label)}
+def _codes(
+    file: Path, predicted: pl.Series, card: DatasetCard, labels: Sequence[str], task: Task
+) -> pl.Series:
+    codes = {s: n for n, label in enumerate(labels) for s in (class_name(label), label)}
     classes = {entry.name: int(not entry.benign) for entry in card.classes}
-    if material.is_binary:
+    if task == "binary":
         codes = YES_OR_NO | classes | codes
     texts = predicted.cast(pl.String)
     found, names = {}, set()
@@ -112,11 +124,11 @@ def _codes(file: Path, predicted: pl.Series, card: DatasetCard, material: Materi
         if name is None:
             raise InputError(
                 f"{file.name} predicts {text!r}, which is not a label of the "
-                f"{material.settings.task} task: use {listing(material.labels, 12)}."
+                f"{task} task: use {listing(labels, 12)}."
             )
         found[text] = codes[name]
         names.add(name)
-    could_be_flags = material.is_binary and names <= YES_OR_NO.keys()
+    could_be_flags = task == "binary" and names <= YES_OR_NO.keys()
     if could_be_flags and (opposed := sorted(n for n in names if codes[n] != YES_OR_NO[n])):
         raise InputError(
             f"{file.name} predicts {opposed[0]!r}, which means one thing as a class of this "
