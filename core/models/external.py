@@ -23,6 +23,7 @@ from splitproof.core.models.task import TaskData
 
 KEY = ["source_file", "source_row"]
 NUMBERS = "score", "unknown_score"
+FOLD, LEVEL = "fold", "level"
 YES_OR_NO = {"0": 0, "false": 0, "normal": 0, "1": 1, "true": 1, "malicious": 1}
 
 
@@ -33,15 +34,30 @@ def read_predictions(file: Path, name: str, card: DatasetCard, data: TaskData) -
 
 
 class PredictionsFile:
-    def __init__(self, file: Path, card: DatasetCard, labels: Sequence[str], task: Task) -> None:
-        self._file, self._task = file, task
-        self._rows = _read(file, card, labels, task)
+    def __init__(
+        self,
+        file: Path,
+        card: DatasetCard,
+        labels: Sequence[str],
+        task: Task,
+        needs_fold: bool = False,
+    ) -> None:
+        self.name, self._task = file.name, task
+        self._rows = _read(file, card, labels, task, (FOLD, LEVEL) if needs_fold else ())
+        if needs_fold and FOLD not in self._rows:
+            raise InputError(f"{file.name} lacks the column fold: copy it from the exported folds.")
+
+    def column(self, name: str, samples: Samples) -> pl.Series:
+        return self._found(samples)[name]
+
+    def distinct(self, name: str) -> list[str]:
+        return self._rows[name].drop_nulls().unique().to_list() if name in self._rows else []
 
     def on(self, samples: Samples) -> Predictions:
         found = self._found(samples)
         if len(lacking := found.filter(pl.col("predicted").is_null())):
             raise InputError(
-                f"{self._file.name} has no answer for {len(lacking):,} of {len(found):,} test "
+                f"{self.name} has no answer for {len(lacking):,} of {len(found):,} test "
                 f"rows, such as row {lacking[0, KEY[1]]} of {lacking[0, KEY[0]]}. Scoring only "
                 "some rows would bias the result."
             )
@@ -61,8 +77,10 @@ class PredictionsFile:
         return keys.join(self._rows, on=KEY, how="left", maintain_order="left")
 
 
-def _read(file: Path, card: DatasetCard, labels: Sequence[str], task: Task) -> pl.DataFrame:
-    rows = _cells(file)
+def _read(
+    file: Path, card: DatasetCard, labels: Sequence[str], task: Task, others: Sequence[str]
+) -> pl.DataFrame:
+    rows = _cells(file, others)
     rows = rows.select(column for column in rows if column.null_count() < len(rows))
     if KEY[0] not in rows and len(card.sources) == 1:
         rows = rows.with_columns(source_file=pl.lit(card.sources[0].path))
@@ -87,18 +105,18 @@ def _read(file: Path, card: DatasetCard, labels: Sequence[str], task: Task) -> p
     return rows.with_columns(_codes(file, rows["predicted"], card, labels, task))
 
 
-def _cells(file: Path) -> pl.DataFrame:
+def _cells(file: Path, others: Sequence[str]) -> pl.DataFrame:
     """Through the datasets' reader, so that a file saved by a spreadsheet reads the same."""
     sources = list_source(file).sources
     head = HeadReader(ReadOptions()).read(sources[0]) if len(sources) == 1 else "not one table"
     if isinstance(head, str) or head.is_empty:
         raise InputError(f"{file.name} is {head if isinstance(head, str) else 'empty'}.")
-    text = tuple(name for name in head.columns if snake(name) not in (KEY[1], *NUMBERS))
+    text = tuple(name for name in head.columns if snake(name) not in (KEY[1], FOLD, *NUMBERS))
     frames = list(FrameReader([head], Shape(head.columns, text, text, ())))
     if not frames:
         raise InputError(f"{file.name} is empty.")
     named = {snake(column.name): column for column in pl.concat(frames)}
-    return pl.DataFrame({n: named[n] for n in (*KEY, "predicted", *NUMBERS) if n in named})
+    return pl.DataFrame({n: named[n] for n in (*KEY, "predicted", *NUMBERS, *others) if n in named})
 
 
 def _check_numbers(file: Path, numbers: pl.Series) -> None:

@@ -5,7 +5,7 @@ interval is narrower than Wilson's on the rows behind that very score: a recall 
 attacks alone, however many benign rows there are.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -80,6 +80,10 @@ class Jackknife:
     @property
     def t(self) -> float:
         return float(stdtrit(self.freedom, QUANTILE))
+
+    def minus(self, other: Jackknife) -> Jackknife:
+        """Of the difference between two scores on the same rows."""
+        return replace(self, left_out=self.left_out - other.left_out)
 
     def interval(self, score: float, variance: float, lowest: float = 0) -> Interval:
         """Wilson's interval at the rows that `variance` implies, or at the score's own if wider.

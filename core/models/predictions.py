@@ -34,6 +34,16 @@ class Predictions:
             {name: values[rows] for name, values in self.unknown.items()},
         )
 
+    @classmethod
+    def concat(cls, parts: Sequence[Predictions]) -> Predictions:
+        """Of fitted models, before `with_scores`."""
+        names = [name for name in parts[0].unknown if all(name in one.unknown for one in parts)]
+        return cls(
+            np.concatenate([one.predicted for one in parts]),
+            np.concatenate([one.probabilities for one in parts if one.probabilities is not None]),
+            unknown={name: np.concatenate([one.unknown[name] for one in parts]) for name in names},
+        )
+
     def with_scores(
         self,
         model: Model,

@@ -1,6 +1,6 @@
 """Rows with their tags, and the folds that models are fitted and tested on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -45,6 +45,11 @@ class Samples:
         values = self.values.filter(chosen) if self.values.width else self.values
         return Samples(self.tags.filter(chosen), values)
 
+    def only(self, names: Iterable[str]) -> Samples:
+        # By `get_column`, since `select` would read a name such as `*` as a pattern.
+        columns = [self.values.get_column(name) for name in dict.fromkeys(names)]
+        return Samples(self.tags, pl.DataFrame(columns))
+
     @classmethod
     def concat(cls, parts: Sequence[Samples]) -> Samples:
         return cls(pl.concat(p.tags for p in parts), pl.concat(p.values for p in parts))
@@ -82,8 +87,7 @@ class Fold:
         return self if features in (None, self.features) else replace(self, features=features)
 
     def raw(self, rows: Samples) -> pl.DataFrame:
-        names = rows.values.columns if self.features is None else self.features
-        return pl.DataFrame([rows.values.get_column(name) for name in names])
+        return rows.values if self.features is None else rows.only(self.features).values
 
     @cached_property
     def preprocessor(self) -> Preprocessor:

@@ -168,8 +168,7 @@ def _standing(model: str, seeds: list[Scored]) -> Standing:
 
 def _compare(first: list[Scored], second: list[Scored]) -> Comparison:
     ours, theirs = _scores(first, RANKED_BY), _scores(second, RANKED_BY)
-    ahead, behind = _over_seeds(first, RANKED_BY), _over_seeds(second, RANKED_BY)
-    gap = replace(ahead, left_out=ahead.left_out - behind.left_out)
+    gap = _over_seeds(first, RANKED_BY).minus(_over_seeds(second, RANKED_BY))
     variance = gap.variance + _seed_variance(ours) + _seed_variance(theirs)
     difference, half = float(ours.mean() - theirs.mean()), gap.t * np.sqrt(variance)
     chance = gap.p_value(difference, variance)

@@ -1,0 +1,88 @@
+"""Holds a stored evaluation against its run and against its own predictions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from splitproof.core.common.errors import InputError
+from splitproof.core.evaluation.dataset import (
+    EVERY_SPLIT,
+    labelled,
+    twin_numbers,
+    usable_classes,
+)
+from splitproof.core.evaluation.experiment import RECORDS, with_records
+from splitproof.core.evaluation.results import FOLDS_FILE, Evaluation, stored_folds
+from splitproof.core.evaluation.scoring import Scorer
+from splitproof.core.evidence.comparing import differences
+from splitproof.core.evidence.run import Run
+from splitproof.core.models.predictions import KEPT_TAGS
+from splitproof.core.models.samples import Samples
+
+KEY = "source_file", "source_row"
+ONLY_HASHED = "the models' answers themselves, which only a refit could repeat, and the sentences"
+
+
+def evaluation_faults(run: Run, evaluation: Evaluation) -> Iterator[str]:
+    """Folds are read as stored and never drawn again, so a later numpy cannot change them."""
+    if evaluation.run_id != run.run_id:
+        yield "it belongs to another run"
+        return
+    try:
+        yield from _faults(run, evaluation)
+    except (InputError, pl.exceptions.PolarsError, ValueError, IndexError, KeyError) as error:
+        yield f"its files do not fit together ({str(error).partition('\n')[0]})"
+
+
+def _faults(run: Run, evaluation: Evaluation) -> Iterator[str]:
+    stored = evaluation.read(FOLDS_FILE)
+    frames = {(r.model, r.level): evaluation.read(r.predictions) for r in evaluation.results}
+    held = next(iter(frames.values())).filter(holdout=True)
+    rows = _rows_of(run, evaluation, pl.concat([stored.select(KEY), held.select(KEY)]))
+    known, holdouts, labels, benign = labelled(rows, evaluation.task)
+    if labels != evaluation.labels or not known.tags.select(KEY).equals(stored.select(KEY)):
+        yield "its rows or labels are not the run's"
+        return
+    limit, counts = evaluation.settings.sample, evaluation.rows
+    if (
+        len(rows) != counts["used"]
+        or len(rows) < min(limit or np.inf, rows.tags["weight"].sum()) - 0.5
+    ):
+        yield "it leaves out rows of the run"
+    records = {
+        one.level: with_records(known.tags, holdouts.tags, stored_folds(stored, one.level))
+        for one in evaluation.levels
+    }
+    scorer = Scorer(labels, benign, evaluation.task == "binary")
+    for result in evaluation.results:
+        frame, name = frames[result.model, result.level], result.predictions
+        for column in (*KEPT_TAGS, *RECORDS):
+            if not frame[column].equals(records[result.level][column]):
+                yield f"{column} in {name} does not follow from the run and the folds"
+        fresh = scorer.score(frame, result.model, result.level)
+        told = result.model_copy(update={"predictions": "", "cost": None})
+        yield from differences(told, fresh, name.removesuffix(".parquet"))
+    falls = [fall.model_dump() for fall in evaluation.falls]
+    yield from differences(falls, [fall.model_dump() for fall in scorer.falls(frames)], "falls")
+
+
+def _rows_of(run: Run, evaluation: Evaluation, keys: pl.DataFrame) -> Samples:
+    """The run's rows at these keys, with the weights and twins that follow from the run."""
+    files = {source.path: number << 40 for number, source in enumerate(run.card.sources)}
+    number = pl.col(KEY[0]).replace_strict(files, return_dtype=pl.Int64) + pl.col(KEY[1])
+    is_usable = pl.col("class").is_in(usable_classes(run.card))
+    is_listed = number.is_in(keys.select(number).to_series().implode())
+    signs_anew = list(evaluation.signed) != run.candidates
+    rows = run.rows(
+        EVERY_SPLIT, evaluation.signed if signs_anew else (), where=is_usable & is_listed
+    )
+    totals = {one.name: one.rows.total for one in run.measurements.split.classes}
+    if set(rows.tags["class"].unique()) != set(usable_classes(run.card)):
+        raise InputError("a class of the run is missing")
+    tags = rows.tags.with_columns(
+        holdout=pl.col("class").is_in(list(evaluation.settings.holdouts)),
+        weight=pl.col("class").replace_strict(totals) / pl.len().over("class"),
+        twin=twin_numbers(rows.values, evaluation.signed) if signs_anew else "twin",
+    )
+    return Samples(tags, pl.DataFrame())
