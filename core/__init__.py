@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING
 
 _HOMES = {
     "InputError": "splitproof.core.common.errors",
+    "StrictKFold": "splitproof.core.splits.strict_kfold",
     "audit": "splitproof.core.evidence.audit",
     "bench": "splitproof.core.models.bench",
     "bundle": "splitproof.core.handover.bundle",
     "check": "splitproof.core.evidence.check",
     "cross": "splitproof.core.transfer.cross",
     "demo": "splitproof.core.datasets.synthetic.demo",
+    "evaluate": "splitproof.core.evaluation.evaluate",
+    "export_folds": "splitproof.core.evaluation.evaluate",
     "export": "splitproof.core.handover.export",
     "inspect": "splitproof.core.census.inspection",
     "load_run": "splitproof.core.evidence.run",
@@ -21,13 +24,16 @@ _HOMES = {
 }
 __all__ = [
     "InputError",
+    "StrictKFold",
     "audit",
     "bench",
     "bundle",
     "check",
     "cross",
     "demo",
+    "evaluate",
     "export",
+    "export_folds",
     "inspect",
     "load_run",
     "preview",
@@ -41,6 +47,7 @@ if TYPE_CHECKING:
     from splitproof.core.census.inspection import inspect
     from splitproof.core.common.errors import InputError
     from splitproof.core.datasets.synthetic.demo import demo
+    from splitproof.core.evaluation.evaluate import evaluate, export_folds
     from splitproof.core.evidence.audit import audit
     from splitproof.core.evidence.check import check
     from splitproof.core.evidence.run import load_run
@@ -51,6 +58,7 @@ if TYPE_CHECKING:
     from splitproof.core.models.bench import bench
     from splitproof.core.planning.plan import preview
     from splitproof.core.probes.probe import probe
+    from splitproof.core.splits.strict_kfold import StrictKFold
     from splitproof.core.transfer.cross import cross
 else:
 

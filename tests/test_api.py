@@ -33,7 +33,7 @@ IMPORT_THE_ENGINE = """
 import importlib, pkgutil, splitproof.core as core
 for module in pkgutil.walk_packages(core.__path__, "splitproof.core."):
     # The first would run a command. The second loads Keras, and only to train a network.
-    if not module.name.endswith((".__main__", ".networks")):
+    if not module.name.endswith((".__main__", ".deep")):
         importlib.import_module(module.name)
 """
 RUN_A_COMMAND = """

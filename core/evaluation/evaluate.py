@@ -230,7 +230,7 @@ class _Board:
 
     def notes(self, files: Sequence[PredictionsFile]) -> Iterator[str]:
         for name in dict.fromkeys(file.name for file in files):
-            yield f"{name} was trained elsewhere, so that it kept to the folds is its author's word."
+            yield f"{name} was trained elsewhere, and only its author knows if it kept the folds."
         for model, found in self.failures.items():
             if len(found) > 1 and model in self._models:
                 yield f"{zoo.title(model)} failed at {len(found)} levels; the first cause is given."

@@ -170,7 +170,7 @@ def with_records(known: pl.DataFrame, holdouts: pl.DataFrame, folds: Folds) -> p
         for name, key in keys.items():
             records[name][test] = np.isin(key[test], key[train])
         train_rows[test] = np.bincount(code[train], minlength=labels)[code[test]]
-    # No fold trains on a holdout's label, so there the question is whether it saw the device at all.
+    # No fold trains on a holdout's label, so there it counts whether the device was seen at all.
     seen = np.where(is_holdout, records["any_device"], records["device_seen"])
     return rows.with_columns(
         train_twin=records["train_twin"] & (twin >= 0),

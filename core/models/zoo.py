@@ -63,8 +63,8 @@ def _build_boosting(library: str, name: str) -> Any:
 def _build_network(*parts: str) -> Any:
     if not (find_spec("keras") and find_spec("jax")):
         raise InputError(
-            "The deep models need Keras and JAX, which install on Python 3.14: run "
-            "`pip install '.[deep]'` in the Splitproof folder."
+            "The deep models need Keras and JAX, on Python 3.14: run `pip install '.[deep]'` with "
+            "that Python in the Splitproof folder."
         )
     # Keras reads its backend once, on import, and would otherwise look for TensorFlow.
     os.environ.setdefault("KERAS_BACKEND", "jax")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import tomli_w
@@ -13,8 +13,10 @@ from splitproof.core.common.errors import InputError, listing
 from splitproof.core.common.parallel import cluster, each
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.workspace import workspace
+from splitproof.core.datasets.keywords import ReadKeywords
 from splitproof.core.evidence.folder import require_free
 from splitproof.core.evidence.store import save_result
+from splitproof.core.models import zoo
 from splitproof.core.models.checkpoints import resumable
 from splitproof.core.models.metrics import BINARY_LABELS
 from splitproof.core.models.training import require_some
@@ -34,21 +36,52 @@ FEW_ROWS = 30
 @resumable()
 def cross(
     sources: Sequence[Any] | Mapping[str, Any],
-    models: Any = (),
+    models: zoo.Models = (),
     *,
+    model: zoo.Models = None,
     out: Path | str | None = None,
+    features: Literal["concepts", "columns"] | None = None,
+    protocol: Literal["both", "governed", "paper"] | None = None,
+    adapt: bool | None = None,
+    pooled: bool | None = None,
+    datasets: Mapping[str, Mapping[str, Any]] | None = None,
+    sample: int | None = None,
+    seed: int | None = None,
+    epochs: int | None = None,
+    balanced: bool | None = None,
     config: Path | str | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> Cross:
-    """Stores the result in `out`, or else in the workspace, and returns it.
+    """Trains on each dataset and tests on the others, attack against benign.
 
-    `sources` are paths or frames, in a list or in a dict by name. `models` are as for `bench`.
-    `options` are the fields of `CrossSettings`, and read options that apply to every dataset.
+    An option that is left at None comes from `config`, or else has its default.
+
+    Args:
+        sources: Two or more paths or frames, in a list or in a dict by name.
+        models: As for `bench`. By default LightGBM.
+        model: Another spelling of `models`.
+        out: A new folder for the result. By default one in the workspace.
+        features: The shared concepts, or the columns of one shared schema. By default the
+            concepts, where there are any.
+        protocol: The governed split, the paper's random one, or by default both.
+        adapt: Also try CORAL and quantile mapping. On by default.
+        pooled: Also train on all datasets but one. On by default.
+        datasets: By dataset, its own reading options, `concepts` and `captures`.
+        sample: The most rows of each dataset. By default 200,000; 0 uses all.
+        seed: Of the samples, splits and models. By default 0.
+        epochs: The most epochs of a deep model. By default 50.
+        balanced: Weight the classes by their rarity.
+        config: A TOML file with any of these settings.
+        scheduler: The address of a Dask cluster to fit on.
+        progress: Called with a stage's name, its steps done and its steps in all.
+        **reading: How to read every dataset, as for `audit`.
     """
+    given, names = dict(locals()), CrossSettings.model_fields.keys() - {"models"}
+    options = {name: given[name] for name in names if given[name] is not None} | dict(reading)
     by_name = named(sources)
-    settings, chosen = settle(options.pop("model", models), config, options, list(by_name))
+    settings, chosen = settle(models if model is None else model, config, options, list(by_name))
     if out is not None:
         require_free(Path(out))
     with cluster(scheduler):

@@ -68,6 +68,8 @@ class DatasetSample:
     rows: np.ndarray
     samples: Samples
     attack_share: float
+    blank: int = 0
+    """Drawn rows that were left out for having no value."""
 
     @classmethod
     def of(
@@ -97,19 +99,32 @@ class DatasetSample:
             frame = read_part(part, concepts.columns if concepts else names, taken)
             pieces.append(concepts.values(frame, names) if concepts else frame)
         values, positions = pl.concat(pieces, rechunk=True), np.concatenate(rows)
+        is_uniform_draw = np.concatenate(uniform)
+        # Imputed, a row without any concept would be learned and scored as the median flow.
+        has_value = np.any([column.is_not_null().to_numpy() for column in values], axis=0)
+        blank = int((~has_value).sum()) if concepts and has_value.any() else 0
+        if blank:
+            values, positions = values.filter(has_value), positions[has_value]
+            is_uniform_draw = is_uniform_draw[has_value]
         code = side[census.index.cell[positions]]
         weight = 1 / np.minimum(rate, 1)[code]
-        tags = {"code": code, "uniform": np.concatenate(uniform), "weight": weight}
-        return cls(census, positions, Samples(pl.DataFrame(tags), values), sides[1] / sides.sum())
+        tags = {"code": code, "uniform": is_uniform_draw, "weight": weight}
+        return cls(
+            census, positions, Samples(pl.DataFrame(tags), values), sides[1] / sides.sum(), blank
+        )
 
     def notes(self, name: str) -> list[str]:
-        if len(self.rows) == len(self.census.index):
-            return []
+        blank = (
+            f"{name}: {self.blank:,} rows have no value for any shared concept and are left out."
+        )
+        notes = [blank] if self.blank else []
+        if len(self.rows) + self.blank == len(self.census.index):
+            return notes
         extra = int((~self.samples.tag("uniform")).sum())
         rare = f", with {extra:,} extra rows of its rarer side" if extra else ""
         used = f"{name}: {len(self.rows):,} of {len(self.census.index):,} rows are used{rare}."
         weighted = " Scores are weighted back to its real mix; confusion matrices are not."
-        return [used + weighted if extra else used]
+        return [*notes, used + weighted if extra else used]
 
     def empty_features(self) -> list[str]:
         return [

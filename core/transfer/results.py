@@ -16,6 +16,8 @@ CROSS_FILE = "cross.json"
 ALL_OTHERS = "(all others)"
 LEAST_SHARE_OF_A_SIDE = 0.05
 """A sample is topped up to this share of benign rows, and of attacks."""
+REMAPPED = "netflow", "iot-23", "ton-iot", "n-baiot"
+"""The profiles whose concepts were corrected in 0.4.0."""
 PROTOCOL_TITLES = {"governed": "Governed split", "paper": "Paper's split"}
 ADAPTATION_TITLES = {"none": "No adaptation", "coral": "CORAL", "quantile": "Quantiles"}
 
@@ -129,10 +131,15 @@ class Cross(NamedResult):
             and min(one.attack_share, 1 - one.attack_share) < LEAST_SHARE_OF_A_SIDE
             for one in self.datasets
         )
-        if release >= (0, 4) or not is_topped_up:
-            return self
-        note = UNWEIGHTED if release < (0, 2) else FITTED_UNWEIGHTED
-        return self.model_copy(update={"notes": (note, *self.notes)})
+        notes = []
+        if release < (0, 4) and is_topped_up:
+            notes.append(UNWEIGHTED if release < (0, 2) else FITTED_UNWEIGHTED)
+        if release < (0, 4) and any(one.profile in REMAPPED for one in self.datasets):
+            notes.append(
+                "Splitproof before 0.4.0 claimed too much for some of these datasets' concepts: "
+                "run this again before you quote it."
+            )
+        return self.model_copy(update={"notes": (*notes, *self.notes)})
 
     def summary(self) -> dict[str, Any]:
         """What `cross --json` prints."""

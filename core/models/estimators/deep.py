@@ -106,8 +106,9 @@ def _whole_batches(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Filled up with rows of no weight, since JAX would compile again for a shorter last batch."""
     extra = -len(y) % batch
-    weights = np.pad(weights, (0, extra))
-    return np.pad(x, [(0, extra), (0, 0)]), np.pad(y, (0, extra)), weights / weights.mean()
+    y, weights = np.pad(y, (0, extra)).astype(np.int32), np.pad(weights, (0, extra))
+    weights = (weights / weights.mean()).astype(np.float32)
+    return np.pad(x, [(0, extra), (0, 0)]), y, weights
 
 
 def _predict(model: Any, x: np.ndarray) -> np.ndarray:
