@@ -9,7 +9,7 @@ from pydantic import Field
 
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.record import Record
-from splitproof.core.evidence.manifest import inside
+from splitproof.core.evidence.manifest import contained, inside
 from splitproof.core.evidence.store import NamedResult, list_results, require_as_sealed
 from splitproof.core.models.metrics import Counts, Metrics
 from splitproof.core.models.results import Cost, Failure, HoldoutScore, Share
@@ -170,7 +170,7 @@ class Evaluation(NamedResult):
 
     def read(self, name: str) -> pl.DataFrame:
         """A result's predictions, or FOLDS_FILE."""
-        return pl.read_parquet(require_as_sealed(self.predictions_file(name)), glob=False)
+        return pl.read_parquet(require_as_sealed(contained(self.path, name)), glob=False)
 
     def splits(self, level: str = "strictest") -> list[tuple[np.ndarray, np.ndarray]]:
         """The stored folds as scikit-learn's `cv`: positions among the rows of FOLDS_FILE."""

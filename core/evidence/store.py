@@ -17,7 +17,7 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import file_sha256, fingerprint
 from splitproof.core.common.record import Record
 from splitproof.core.evidence.folder import sealed_folder
-from splitproof.core.evidence.manifest import inside, read_manifest
+from splitproof.core.evidence.manifest import contained, read_manifest
 
 FORMAT_VERSION = 1
 Release = tuple[int, ...]
@@ -77,7 +77,7 @@ def save_result[Kind: StoredResult](
 
 def load_result[Kind: StoredResult](kind: type[Kind], file: Path) -> Kind:
     try:
-        fields = json.loads(inside(file.parent, file.name).read_bytes())
+        fields = json.loads(contained(file.parent, file.name).read_bytes())
         if issubclass(kind, NamedResult):
             fields["path"] = file.parent.resolve()
         is_newer = fields["format_version"] > FORMAT_VERSION
@@ -106,7 +106,7 @@ def is_as_sealed(file: Path) -> bool:
     """Whether the file has the hash that the manifest beside it gives."""
     try:
         sealed = read_manifest(file.parent).artifacts.get(file.name)
-        return file_sha256(inside(file.parent, file.name)) == sealed
+        return file_sha256(contained(file.parent, file.name)) == sealed
     except InputError, OSError:
         return False
 

@@ -33,8 +33,8 @@ def test_the_command_stores_what_it_prints_and_leaves_the_run_intact(run):
     ("edit", "cause"),
     [
         ({"format_version": 2}, "newer Splitproof"),
-        ({"findings": 3}, "damaged"),
-        ({"run_id": "other"}, "another run"),
+        ({"findings": 3}, "no readable probes.json"),
+        ({"run_id": "other"}, "has changed"),
         ({"findings": []}, "has changed"),
     ],
 )
@@ -45,6 +45,12 @@ def test_an_edited_result_is_refused_and_breaks_the_seal(run, edit, cause):
     with pytest.raises(InputError, match=cause):
         load_probes(run)
     assert not verify(run).intact
+
+
+def test_another_runs_result_is_refused(run):
+    store_probes(run, ProbeResult(run_id="other", seed=0, sample_rows=0, input_rows=0, findings=()))
+    with pytest.raises(InputError, match="belongs to another run"):
+        load_probes(run)
 
 
 def test_a_repeat_of_an_earlier_seed_becomes_the_newest_result(run):
