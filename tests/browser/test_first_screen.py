@@ -1,3 +1,5 @@
+from urllib.parse import urlsplit
+
 from dashboard import gate_on, go_to, press, settle, slider, verdict_on, visit, wait_for_run
 from playwright.sync_api import expect
 
@@ -35,7 +37,7 @@ def test_from_a_deep_link_through_a_refresh_to_a_gate_that_flips(server, new_pag
 
     go_to(page, "Features")
     other = new_page()
-    visit(other, page.url)
+    visit(other, f"{page.url}&{urlsplit(server.owner_link).query}")
     expect(verdict_on(other)).to_contain_text("Preview: Rejected")
     press(other, "Discard")
     expect(verdict_on(other)).to_contain_text("All 14 gates pass")
