@@ -189,7 +189,7 @@ class _Sieve:
         for line in (stray - self.first_line for stray in dialect.strays):
             if 0 <= line < len(lengths):
                 is_filler[line], is_odd[line] = False, True
-        for line in np.flatnonzero(~is_filler)[-1:]:
+        for line in np.flatnonzero(~is_filler)[-1:].tolist():
             is_odd[line] |= self._is_total(line)
         return is_filler, is_odd
 
