@@ -9,5 +9,6 @@ RunOrStudy = Annotated[
     Path, typer.Argument(metavar="RUN", help="A run, or the folder of a cross-dataset study.")
 ]
 KeepAddresses = Annotated[
-    bool, typer.Option("--keep-addresses", help="Show MAC and IP addresses instead of aliases.")
+    bool,
+    typer.Option("--keep-addresses", help="Show device names and addresses instead of aliases."),
 ]

@@ -10,7 +10,7 @@ import re
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from pydantic import BaseModel
 from splitproof.core.census.table import Table
 from splitproof.core.common.files import atomic_file
 from splitproof.core.common.workspace import workspace
+from splitproof.core.evidence.run import Run
 
 MOST_VALUES = 100_000
 """Of each identifier column, the commonest. A column of row ids can hold millions."""
@@ -269,3 +270,9 @@ def aliased[Value](
         return item
 
     return walk(value)
+
+
+@lru_cache(maxsize=1)
+def names_in(run: Run) -> PrivateNames:
+    """Kept for the last run, since a bundle needs them for its report and for its claim."""
+    return PrivateNames.of(run.table)

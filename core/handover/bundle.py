@@ -12,6 +12,7 @@ from splitproof.core.common.progress import Progress, silent
 from splitproof.core.evidence.contracts import Contract
 from splitproof.core.evidence.harness import Verification
 from splitproof.core.evidence.run import Run, load_run
+from splitproof.core.handover.aliases import names_in
 from splitproof.core.handover.claim import CLAIM_FILE, FORMAT_VERSION, Claim, claim_of, made_public
 from splitproof.core.handover.output import new_file, zipped
 from splitproof.core.handover.rebuild import rebuild
@@ -57,7 +58,7 @@ def bundle_bytes(run: Run, *, keep_addresses: bool = False) -> bytes:
         "report.html": as_html(document_of(run, keep_addresses=keep_addresses)).encode(),
     }
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    claim = made_public(claim_of(run), keep_addresses=keep_addresses)
+    claim = made_public(claim_of(run), names_in(run), keep_addresses=keep_addresses)
     claim = claim.model_copy(update={"files": hashes})
     return zipped([(CLAIM_FILE, claim.model_dump_json(indent=1).encode()), *files.items()])
 

@@ -8,7 +8,7 @@ from splitproof.core.evidence.records import RunKind
 from splitproof.core.evidence.run import Run
 from splitproof.core.gates.gate import Status
 from splitproof.core.gates.verdict import Judgement, Verdict
-from splitproof.core.handover.aliases import aliased
+from splitproof.core.handover.aliases import PrivateNames, aliased
 from splitproof.core.planning.config import Config
 from splitproof.core.splits.facts import RowCounts
 
@@ -87,8 +87,8 @@ def claim_of(run: Run) -> Claim:
     )
 
 
-def made_public(claim: Claim, *, keep_addresses: bool) -> Claim:
-    public = aliased(claim, keep_addresses=keep_addresses)
+def made_public(claim: Claim, names: PrivateNames, *, keep_addresses: bool) -> Claim:
+    public = aliased(claim, names, keep_addresses=keep_addresses)
     harmless = {"waivers": True, "read": {"oui", "profile"}}
     ours, theirs = (one.config.model_dump(exclude=harmless) for one in (claim, public))  # type: ignore[arg-type]
     if ours == theirs:
@@ -96,6 +96,6 @@ def made_public(claim: Claim, *, keep_addresses: bool) -> Claim:
     if keep_addresses:
         return public.model_copy(update={"config": claim.config})
     raise InputError(
-        "This run's settings name a class or column by an address or a path, and without it "
+        "This run's settings hold a device's name, an address or a path, and without it "
         "nobody could rebuild the split: pass --keep-addresses to leave it in."
     )

@@ -8,7 +8,7 @@ from splitproof.core.common.progress import Progress, silent
 from splitproof.core.evidence.manifest import manifest_faults
 from splitproof.core.evidence.run import Run, load_run
 from splitproof.core.gates.catalog import GATES
-from splitproof.core.handover.aliases import aliased
+from splitproof.core.handover.aliases import NO_NAMES, aliased, names_in
 from splitproof.core.handover.bench_section import bench_sections
 from splitproof.core.handover.cross_document import cross_document
 from splitproof.core.handover.document import Document, cell, share
@@ -36,10 +36,11 @@ def open_result(result: Result, progress: Progress = silent) -> Run | Cross:
 
 
 def document_of(result: Result, *, keep_addresses: bool = False) -> Document:
-    """Every format is rendered from this, so this is the one place where addresses are removed."""
+    """Every format is rendered from this, so this is the one place where names are aliased."""
     opened = open_result(result)
     document = cross_document(opened) if isinstance(opened, Cross) else _run_document(opened)
-    return aliased(document, keep_addresses=keep_addresses)
+    names = NO_NAMES if keep_addresses or isinstance(opened, Cross) else names_in(opened)
+    return aliased(document, names, keep_addresses=keep_addresses)
 
 
 def _run_document(run: Run) -> Document:

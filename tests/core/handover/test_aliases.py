@@ -1,4 +1,5 @@
 import re
+import zipfile
 
 import polars as pl
 import pytest
@@ -6,6 +7,7 @@ from engine import ROLES, traffic
 from hypothesis import given
 from hypothesis import strategies as st
 
+from splitproof.core import audit, bundle, export, probe, report, verify
 from splitproof.core.census.loading import load_table
 from splitproof.core.datasets.card import SourceFile
 from splitproof.core.datasets.options import ReadOptions
@@ -127,3 +129,22 @@ def test_the_private_names_are_the_devices_and_identifiers_of_the_data():
     names = PrivateNames.of(table)
     assert names.devices == {"d00", "d01", "d02"}
     assert names.identifiers - names.devices == {"nas"}
+
+
+def test_reports_and_bundles_alias_devices_that_look_like_no_address(tmp_path):
+    devices = ["b827eb12ab19", "ip-192-168-7-12.internal", "nursery"]
+    (data := tmp_path / "data").mkdir()
+    for seed, device in enumerate(devices):
+        rows = traffic(1, 90, seed=seed).with_columns(device=pl.lit(device))
+        rows.write_csv(data / f"{device}.csv")
+    run = audit(data, tmp_path / "run", **ROLES)
+    probe(run)
+    with zipfile.ZipFile(bundle(run, tmp_path / "bundle.zip")) as archive:
+        handed = [archive.read(name).decode() for name in archive.namelist()]
+    handed.append(report(run, tmp_path / "report.html").read_text())
+    handed += [file.read_text() for file in export(run, tmp_path / "paper", format="latex")]
+    assert not re.search("b827eb12ab19|192-168-7-12|nursery", "".join(handed))
+    assert device_alias("nursery") in "".join(handed)
+    assert verify(tmp_path / "bundle.zip", source=data).intact
+    with zipfile.ZipFile(bundle(run, tmp_path / "kept.zip", keep_addresses=True)) as archive:
+        assert b"nursery" in archive.read("bundle.json")
