@@ -174,7 +174,7 @@ def test_packets_that_zeek_did_not_count_are_missing(history, counted, expected)
     assert values["forward_bytes", "backward_bytes", "bytes"].row(0) == sizes
 
 
-@pytest.mark.parametrize("header", [SPELLINGS[1][1]])
+@pytest.mark.parametrize("header", [SPELLINGS[0][1], SPELLINGS[1][1]])
 def test_a_zeek_flow_of_no_packets_has_no_concept_even_without_a_history(header):
     profile = "iot-23" if "orig_pkts" in header else "ton-iot"
     values = concepts_of(profile, pl.DataFrame(dict.fromkeys(header.split(","), 0.0)))
