@@ -11,9 +11,10 @@ import polars as pl
 
 from splitproof.core.census.conversion import Conversion
 from splitproof.core.census.store import Stored
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import ClassEntry, DatasetCard, SourceFile
 from splitproof.core.datasets.catalog import is_built_in
 from splitproof.core.datasets.devices import UNKNOWN, device_names, one_spelling, registry_vendors

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-
-Text = TypeVar("Text", pl.Series, pl.Expr)
 
 
 def positions_in[Text: (pl.Series, pl.Expr)](names: Sequence[str] | pl.Series, cells: Text) -> Text:

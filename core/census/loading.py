@@ -16,10 +16,11 @@ from splitproof.core.census.store import (
 )
 from splitproof.core.census.sweeping import sweep_tables
 from splitproof.core.census.table import Part, Table
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import file_sha256, fingerprint
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.runtime import release_memory
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.datasets.catalog import profile_files
 from splitproof.core.datasets.options import ReadOptions

@@ -7,7 +7,8 @@ import polars as pl
 
 from splitproof.core.census.index import Cells
 from splitproof.core.charts.heatmap import heatmap
-from splitproof.core.charts.style import BLUE, INK, WIDTH, names_down, table
+from splitproof.core.charts.style import names_down
+from splitproof.core.evidence.chart_specs import BLUE, INK, WIDTH, table
 
 MOST_BARS, MOST_CLASSES, MOST_DEVICES = 30, 60, 150
 

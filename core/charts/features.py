@@ -3,7 +3,8 @@
 import altair as alt
 
 from splitproof.core.charts import style
-from splitproof.core.charts.style import WIDTH, as_chart, colour_by, names_down, table
+from splitproof.core.charts.style import as_chart, colour_by, names_down
+from splitproof.core.evidence.chart_specs import LABEL_WIDTH, SPLIT_COLOURS, WIDTH, table
 from splitproof.core.evidence.figures import (
     MOST_FEATURES,
     correlation_spec,
@@ -36,12 +37,12 @@ def drift_by_split(measured: Measurements, threshold: float) -> alt.LayerChart:
         for name in worst
         for split, value in drifts[name].items()
     )
-    colours = {name: style.SPLIT_COLOURS[name] for name in measured.split.evaluated}
+    colours = {name: SPLIT_COLOURS[name] for name in measured.split.evaluated}
     points = (
         alt.Chart(data)
         .mark_point(filled=True, size=70, opacity=0.9)
         .encode(
-            y=names_down("feature", worst).axis(grid=True, labelLimit=style.LABEL_WIDTH),
+            y=names_down("feature", worst).axis(grid=True, labelLimit=LABEL_WIDTH),
             x=alt.X("drift:Q", title="Drift from train (JS + KS)").axis(tickCount=10),
             color=colour_by("split", colours),
             shape=alt.Shape("split:N", title=None).scale(domain=list(colours)),

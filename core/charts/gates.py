@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import altair as alt
 
 from splitproof.core.charts import style
-from splitproof.core.charts.style import INK, WIDTH, colour_by, names_down, table
+from splitproof.core.charts.style import colour_by, names_down
+from splitproof.core.common.text import plus_minus, rounded
+from splitproof.core.evidence.chart_specs import AMBER, BLUE, GREEN, GREY, INK, RED, WIDTH, table
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.verdict import Judgement
 from splitproof.core.planning.baselines import COMPARED, Baseline
@@ -13,22 +15,22 @@ from splitproof.core.planning.whatif import GridPoint, GuardPoint
 
 # Each outcome has a sign as well as a colour.
 VERDICTS = {
-    "ACCEPTED": ("✓", "Accepted", style.GREEN),
-    "ACCEPTED_WITH_WAIVERS": ("w", "With waivers", style.BLUE),
-    "INCOMPLETE": ("?", "Incomplete", style.AMBER),
-    "REJECTED": ("✕", "Rejected", style.RED),
+    "ACCEPTED": ("✓", "Accepted", GREEN),
+    "ACCEPTED_WITH_WAIVERS": ("w", "With waivers", BLUE),
+    "INCOMPLETE": ("?", "Incomplete", AMBER),
+    "REJECTED": ("✕", "Rejected", RED),
 }
 PAIRS = {
-    "both": ("✓", "Both pass", style.GREEN),
-    "open": ("?", "Undecided", style.GREY),
-    "one": ("½", "One fails", style.AMBER),
-    "none": ("✕", "Both fail", style.RED),
+    "both": ("✓", "Both pass", GREEN),
+    "open": ("?", "Undecided", GREY),
+    "one": ("½", "One fails", AMBER),
+    "none": ("✕", "Both fail", RED),
 }
 STATUSES = {
-    "PASS": ("✓", "Pass", style.GREEN),
-    "FAIL": ("✕", "Fail", style.RED),
-    "NOT_CHECKED": ("?", "Not checked", style.AMBER),
-    "NOT_APPLICABLE": ("·", "Not applicable", style.GREY),
+    "PASS": ("✓", "Pass", GREEN),
+    "FAIL": ("✕", "Fail", RED),
+    "NOT_CHECKED": ("?", "Not checked", AMBER),
+    "NOT_APPLICABLE": ("·", "Not applicable", GREY),
 }
 Outcome = tuple[str, str, str]
 
@@ -76,13 +78,13 @@ def guard_frontier(points: Sequence[GuardPoint], title: str, current: float) -> 
             alt.Tooltip("signal_retention:Q", title="signal kept", format=".0%"),
         ],
     )
-    kept = base.mark_line(interpolate="step-after", color=style.BLUE).encode(
-        y=alt.Y("kept:Q", title="Features kept (solid)").axis(titleColor=style.BLUE, tickMinStep=1)
+    kept = base.mark_line(interpolate="step-after", color=BLUE).encode(
+        y=alt.Y("kept:Q", title="Features kept (solid)").axis(titleColor=BLUE, tickMinStep=1)
     )
-    signal = base.mark_line(interpolate="step-after", color=style.AMBER, strokeDash=[5, 3]).encode(
+    signal = base.mark_line(interpolate="step-after", color=AMBER, strokeDash=[5, 3]).encode(
         y=alt.Y("signal_retention:Q", title="Signal kept (dashed)")
         .scale(domain=[0, 1])
-        .axis(format="%", titleColor=style.AMBER, grid=False)
+        .axis(format="%", titleColor=AMBER, grid=False)
     )
     layers = [kept, signal, style.marker(current, "now")]
     return alt.LayerChart(layer=layers, width=WIDTH, height=240).resolve_scale(y="independent")
@@ -101,8 +103,8 @@ def baseline_comparison(baselines: Sequence[Baseline], judgement: Judgement) -> 
             elif mean is not None:
                 status = "PASS" if gate.meets(mean, result.threshold) else "FAIL"
             sign, word, colour = STATUSES[status]
-            text = "" if mean is None else style.rounded(mean, 3, result.threshold)
-            text += style.plus_minus(deviation)
+            text = "" if mean is None else rounded(mean, 3, result.threshold)
+            text += plus_minus(deviation)
             text += "%" if text and gate.unit == "%" else ""
             cell = {"x": baseline.title, "y": gate.title, "outcome": word, "colour": colour}
             rows.append(cell | {"text": f"{sign}\u2002{text}"})

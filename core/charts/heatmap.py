@@ -6,9 +6,10 @@ from typing import Any
 import altair as alt
 
 from splitproof.core.charts.style import as_chart
-from splitproof.core.evidence.chart_specs import INK, Cell, heatmap_spec
 from splitproof.core.evidence.chart_specs import (
-    MOST_COLUMNS_WITH_NUMBERS as MOST_COLUMNS_WITH_NUMBERS,
+    INK,
+    Cell,
+    heatmap_spec,
 )
 
 

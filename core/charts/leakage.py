@@ -5,7 +5,8 @@ from typing import Any
 
 import altair as alt
 
-from splitproof.core.charts.style import (
+from splitproof.core.charts.style import colour_by
+from splitproof.core.evidence.chart_specs import (
     AMBER,
     BLUE,
     BLUE_RAMP,
@@ -14,7 +15,6 @@ from splitproof.core.charts.style import (
     INK,
     LABEL_WIDTH,
     RED,
-    colour_by,
     table,
 )
 from splitproof.core.probes.findings import FrontierPoint, Step

@@ -5,8 +5,16 @@ from typing import Literal
 
 import altair as alt
 
-from splitproof.core.charts.heatmap import MOST_COLUMNS_WITH_NUMBERS, heatmap
-from splitproof.core.charts.style import AMBER, BLUE, INK, LABEL_WIDTH, colour_by, table
+from splitproof.core.charts.heatmap import heatmap
+from splitproof.core.charts.style import colour_by
+from splitproof.core.evidence.chart_specs import (
+    AMBER,
+    BLUE,
+    INK,
+    LABEL_WIDTH,
+    MOST_COLUMNS_WITH_NUMBERS,
+    table,
+)
 from splitproof.core.models.metrics import TITLES
 from splitproof.core.models.results import Bench, Result
 from splitproof.core.models.tables import first_seeds

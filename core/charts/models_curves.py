@@ -6,7 +6,7 @@ from typing import Any, Literal
 import altair as alt
 import numpy as np
 
-from splitproof.core.charts.style import GREY, LABEL_WIDTH, table
+from splitproof.core.evidence.chart_specs import GREY, LABEL_WIDTH, table
 from splitproof.core.models.metrics import Curve
 
 POINTS = 120

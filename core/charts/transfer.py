@@ -3,7 +3,8 @@
 import altair as alt
 
 from splitproof.core.charts.heatmap import heatmap
-from splitproof.core.charts.style import AMBER, BLUE, LABEL_WIDTH, colour_by, table
+from splitproof.core.charts.style import colour_by
+from splitproof.core.evidence.chart_specs import AMBER, BLUE, LABEL_WIDTH, table
 from splitproof.core.models.metrics import TITLES
 from splitproof.core.transfer.results import ALL_OTHERS, Cross
 from splitproof.core.transfer.tables import marked

@@ -7,6 +7,8 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
+from splitproof.core.common.text import cell
+
 Models = Annotated[
     list[str] | None,
     typer.Option(
@@ -38,9 +40,5 @@ def score_table(rows: Iterable[Mapping[str, Any]], title: str) -> Table:
     for position, heading in enumerate(listed[0]):
         table.add_column(Text(heading), justify="right" if position else "left", overflow="fold")
     for row in listed:
-        table.add_row(*(Text(_cell(value)) for value in row.values()))
+        table.add_row(*(Text(cell(value, 4)) for value in row.values()))
     return table
-
-
-def _cell(value: object) -> str:
-    return "-" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from splitproof.core.cli.console import Output
-from splitproof.core.common.errors import listing
+from splitproof.core.common.text import listing
 
 if TYPE_CHECKING:
     from splitproof.core.evidence.run import Run

@@ -3,20 +3,11 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from splitproof.core.common.text import listing
+
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause and, where there is one, the fix."""
-
-
-def listing(names: Iterable[object], limit: int = 6) -> str:
-    """Names for a sentence, cut short when there are many.
-
-    >>> listing("abc", limit=2)
-    'a, b and 1 more'
-    """
-    texts = [str(name) for name in names]
-    shown = ", ".join(texts[:limit])
-    return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"
 
 
 def choices(wrong: str, known: Iterable[str]) -> str:

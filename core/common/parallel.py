@@ -7,13 +7,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress, silent
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 # Each thread holds a block of a file or a whole column, so more threads cost memory.
 MAX_THREADS = 4

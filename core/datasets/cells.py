@@ -7,7 +7,8 @@ import polars as pl
 import polars.selectors as cs
 from polars.datatypes import DataTypeClass
 
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.numbers import to_numbers
 from splitproof.core.reading import limits
 from splitproof.core.reading.base import SHORT_FLOATS

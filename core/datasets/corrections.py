@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.datasets.catalog import chosen_profile, store_profile
 from splitproof.core.datasets.names import UNNAMED, find_column, matches

@@ -5,8 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import combinations, zip_longest
 
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.catalog import chosen_profile
 from splitproof.core.datasets.cells import Shape
 from splitproof.core.datasets.heads import HeadReader

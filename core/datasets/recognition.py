@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from splitproof.core.common.errors import InputError, choices, listing
+from splitproof.core.common.errors import InputError, choices
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.catalog import (
     chosen_profile,
     is_built_in,

@@ -14,8 +14,9 @@ from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.evaluation.results import EvaluationSettings
 from splitproof.core.evidence.run import Run
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.features.clocks import find_clocks
-from splitproof.core.models.samples import Samples, distinct_rows, distinct_values
+from splitproof.core.models.samples import distinct_rows, distinct_values
 from splitproof.core.models.settings import Task
 from splitproof.core.models.task import labels_of, own_features, require_usable, truth_of
 from splitproof.core.models.zoo import Model
@@ -68,8 +69,7 @@ def load_dataset(run: Run, settings: EvaluationSettings, models: Sequence[Model]
     is_usable = pl.col("class").is_in(usable_classes(card))
     rows = run.rows(EVERY_SPLIT, list(read), settings.sample or None, settings.seed, is_usable)
     values = rows.values.rechunk()
-    sample = Samples(rows.tags, values)
-    clocks = find_clocks(rows.tags, sample.only(candidates).values)
+    clocks = find_clocks(rows.tags, rows.only(candidates).values)
     signed = tuple(name for name in candidates if name not in clocks)
     if not signed:
         raise InputError(f"Every feature holds a clock, so none is left: {listing(clocks)}.")
@@ -81,7 +81,7 @@ def load_dataset(run: Run, settings: EvaluationSettings, models: Sequence[Model]
     )
     if settings.group:
         tags = tags.with_columns(
-            group=distinct_values(sample.only(settings.group).values.to_struct())[1]
+            group=distinct_values(rows.only(settings.group).values.to_struct())[1]
         )
     known, holdouts, labels, benign = labelled(Samples(tags, values), settings.task)
     copies = [

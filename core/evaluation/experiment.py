@@ -10,11 +10,12 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.evaluation.dataset import Dataset
 from splitproof.core.evaluation.results import FoldSummary, LevelFolds
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.features.on_sample import measure_sample
 from splitproof.core.features.selection import Guards, select
 from splitproof.core.models.predictions import Predictions
 from splitproof.core.models.results import Cost, Failure
-from splitproof.core.models.samples import Fold, Samples
+from splitproof.core.models.samples import Fold
 from splitproof.core.models.settings import TrainingSettings
 from splitproof.core.models.training import Job, fit_all
 from splitproof.core.models.zoo import Model
@@ -127,11 +128,14 @@ class Experiment:
     def _select(self, k: int) -> tuple[str, ...]:
         assert self.guards is not None
         train = self.data.known.filter(self.folds.train(k))
-        place = self._inner(train)
-        train, place = train.filter(place >= 0), place[place >= 0].astype(np.int8)
-        place = quarantine_twins(place, train.tag("twin"))
+        split_code = self._inner(train)
+        train, split_code = (
+            train.filter(split_code >= 0),
+            split_code[split_code >= 0].astype(np.int8),
+        )
+        split_code = quarantine_twins(split_code, train.tag("twin"))
         data = self.data
-        measures = measure_sample(data.card, train.tags, train.values, place, data.features)
+        measures = measure_sample(data.card, train.tags, train.values, split_code, data.features)
         return tuple(one.name for one in select(measures, *self.guards) if one.retained)
 
 

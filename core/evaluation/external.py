@@ -10,8 +10,8 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.common.sheets import inert
 from splitproof.core.evaluation.experiment import Experiment
 from splitproof.core.evidence.folder import sealed_folder
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.models.external import KEY, PredictionsFile
-from splitproof.core.models.samples import Samples
 
 
 def write_folds(experiments: Sequence[Experiment], out: Path) -> None:

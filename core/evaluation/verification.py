@@ -17,8 +17,8 @@ from splitproof.core.evaluation.results import FOLDS_FILE, Evaluation, stored_fo
 from splitproof.core.evaluation.scoring import Scorer
 from splitproof.core.evidence.comparing import differences
 from splitproof.core.evidence.run import Run
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.models.predictions import KEPT_TAGS
-from splitproof.core.models.samples import Samples
 
 KEY = "source_file", "source_row"
 ONLY_HASHED = "the models' answers themselves, which only a refit could repeat, and the sentences"

@@ -5,12 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, Unpack
 
-import numpy as np
-
 from splitproof.core.census.loading import load_tables
 from splitproof.core.census.origins import require_expected
 from splitproof.core.census.survey import Census
-from splitproof.core.census.table import Table
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import cluster
 from splitproof.core.common.progress import Progress, silent
@@ -21,7 +18,7 @@ from splitproof.core.evidence.run import Run, load_run
 from splitproof.core.evidence.seal import seal
 from splitproof.core.features.selection import Guards
 from splitproof.core.planning.config import Config
-from splitproof.core.planning.exact import GIVEN, class_roles
+from splitproof.core.planning.exact import GIVEN, class_roles, given_splits
 from splitproof.core.splits.assignment import Assignment, unrouted
 from splitproof.core.splits.holdouts import resolve_holdouts
 from splitproof.core.splits.places import SPLITS
@@ -122,18 +119,12 @@ def check_again(
         return seal(run.table, partial(_as_given, settings), "check", out, progress)
 
 
-def given_places(table: Table) -> np.ndarray:
-    """Each source file's path starts with the split that it was handed in as."""
-    splits = [SPLITS.index(source.path.partition("/")[0]) for source in table.card.sources]
-    return np.repeat(np.array(splits, np.int8), [source.rows for source in table.card.sources])
-
-
 def _as_given(config: Config, census: Census) -> tuple[Assignment, Config, str]:
-    card, place = census.table.card, given_places(census.table)
+    card, split_code = census.table.card, given_splits(census.table.card)
     for name in {source.path.partition("/")[0] for source in card.sources} | {"train", "test"}:
-        if SPLITS.index(name) not in place:
+        if SPLITS.index(name) not in split_code:
             raise InputError(f"The {name} data has no rows.")
     # A profile's default holdouts are our protocol's choice, not a claim that the authors made.
     holdout = resolve_holdouts(card, config.holdout or ())
     config = config.model_copy(update={"holdout": holdout, "split": None})
-    return Assignment(place, unrouted(class_roles(card, config, GIVEN))), config, GIVEN
+    return Assignment(split_code, unrouted(class_roles(card, config, GIVEN))), config, GIVEN

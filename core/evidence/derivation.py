@@ -37,7 +37,7 @@ def derive(
     retained: list[str] | None = None,
 ) -> Derived:
     """`retained` names the features to fit, where those are not the ones selected here."""
-    card, split_code = census.table.card, assignment.place
+    card, split_code = census.table.card, assignment.split_code
     measured = measure_exactly(census, assignment, config, kind, progress)
     release_memory()
     candidates = card.names("feature")

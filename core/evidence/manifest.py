@@ -11,8 +11,8 @@ from splitproof.core.common.record import Record
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-# Probes and models come later, each under a manifest of its own.
-ADDED_LATER = ("probes", "models")
+# Results come later, each under a manifest of its own.
+ADDED_LATER = ("probes", "models", "evaluations")
 
 
 class Manifest(Record):
@@ -90,7 +90,7 @@ def manifest_faults(folder: Path) -> list[str]:
 
 
 def added_results(run_folder: Path) -> list[Path]:
-    """The folders of the probes and benches that are stored in a run."""
+    """The folders of the probes, benches and evaluations that are stored in a run."""
     manifests = (run_folder.glob(f"{name}/[!.]*/{MANIFEST}") for name in ADDED_LATER)
     return [manifest.parent for found in manifests for manifest in sorted(found)]
 

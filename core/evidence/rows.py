@@ -1,7 +1,6 @@
 """Rows of a run, all of them or a stratified sample, read a part at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,48 +14,13 @@ from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.parallel import each
 from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.evidence.assignments import read_span
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.evidence.shards import with_taxonomy
+from splitproof.core.measures.draws import stratified_sample
 from splitproof.core.splits.places import QUARANTINE, SPLITS
 
-RARE_CLASS_ROWS = 100
 # An audit quarantines rows without a label, but a checked split keeps them where they were.
 HAS_LABEL = pl.col("class") != UNLABELLED
-
-
-@dataclass(frozen=True)
-class Rows:
-    tags: pl.DataFrame
-    """The columns of assignments.parquet, and `time`, `family`, `policy`, `benign`, `holdout`
-    and `weight`: how many rows of its class a row stands for, which is 1 outside a sample."""
-    values: pl.DataFrame
-    """The columns that were asked for, as read."""
-    total: int
-    """How many rows there were to choose from."""
-
-    def __len__(self) -> int:
-        return self.tags.height
-
-    def filter(self, chosen: pl.Expr | pl.Series | np.ndarray) -> Rows:
-        """An expression is evaluated on the tags."""
-        mask = (
-            self.tags.select(chosen).to_series()
-            if isinstance(chosen, pl.Expr)
-            else pl.Series(chosen)
-        )
-        values = self.values.filter(mask) if self.values.width else self.values
-        return Rows(self.tags.filter(mask), values, self.total)
-
-
-def quotas(counts: np.ndarray, limit: int) -> np.ndarray:
-    """Rows per class, in proportion and at most `limit` in all, after a floor for rare classes."""
-    if counts.sum() <= limit:
-        return counts
-    floor = np.minimum(
-        counts, max(1, min(RARE_CLASS_ROWS, limit // (2 * int(np.count_nonzero(counts)))))
-    )
-    rest = counts - floor
-    ends = np.cumsum(rest) * max(0, limit - floor.sum()) // max(1, rest.sum())
-    return floor + np.diff(ends, prepend=0)
 
 
 def read_rows(
@@ -68,7 +32,7 @@ def read_rows(
     limit: int | None,
     seed: int,
     where: pl.Expr,
-) -> Rows:
+) -> Samples:
     card, spans = table.card, part_spans(table)
     for asked, known, what in [
         (splits, [*SPLITS, QUARANTINE], "split"),
@@ -86,13 +50,8 @@ def read_rows(
     total = len(chosen)
     weight = pl.lit(1.0)
     if limit is not None and total > limit:
-        counts, rng = np.bincount(label[chosen]), np.random.default_rng(seed)
-        taken = quotas(counts, limit)
-        starts = np.cumsum(counts) - counts
-        drawn = zip(starts, counts, taken, strict=True)
-        ranks = np.concatenate([start + rng.choice(n, k, replace=False) for start, n, k in drawn])
-        chosen = np.sort(chosen[np.argsort(label[chosen], kind="stable")[ranks]])
-        weight = pl.lit(pl.Series(counts[label[chosen]] / taken[label[chosen]]))
+        picked, weights = stratified_sample(label[chosen], limit, seed)
+        chosen, weight = chosen[picked], pl.lit(pl.Series(weights))
 
     def gather(task: tuple[Part, slice]) -> tuple[pl.DataFrame, pl.DataFrame]:
         (part, span), rows = task, within(chosen, task[1])
@@ -106,4 +65,4 @@ def read_rows(
         holdout=pl.col("class").is_in(list(holdouts)),
         weight=weight,
     )
-    return Rows(tags, pl.concat([values for _, values in pieces]), total)
+    return Samples(tags, pl.concat([values for _, values in pieces]), total)

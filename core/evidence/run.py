@@ -12,16 +12,18 @@ import polars as pl
 from splitproof.core.census.census import census_of, open_census
 from splitproof.core.census.survey import Census
 from splitproof.core.census.table import Table
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import file_sha256
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.common.text import listing
 from splitproof.core.evidence import records
 from splitproof.core.evidence.comparing import differences
 from splitproof.core.evidence.files import RunFiles
 from splitproof.core.evidence.harness import verify_run
 from splitproof.core.evidence.manifest import added_faults, manifest_faults
 from splitproof.core.evidence.receipts import file_stamps, read_receipt, write_receipt
-from splitproof.core.evidence.rows import HAS_LABEL, Rows, read_rows
+from splitproof.core.evidence.rows import HAS_LABEL, read_rows
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.features.preprocessor import Preprocessor
 from splitproof.core.gates.verdict import Judgement
 from splitproof.core.splits.places import QUARANTINE
@@ -102,7 +104,7 @@ class Run(RunFiles):
         limit: int | None = None,
         seed: int = 0,
         where: pl.Expr | None = None,
-    ) -> Rows:
+    ) -> Samples:
         """Rows in source order. Over `limit`, a sample stratified by class that keeps rare ones.
 
         `where` narrows them first, by the columns of assignments.parquet. Without it, rows

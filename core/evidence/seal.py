@@ -69,10 +69,12 @@ def seal(
             measurements=derived.measurements,
         )
         builder = ShardBuilder.of(
-            census, assignment.place, config.holdout or (), derived.preprocessor
+            census, assignment.split_code, config.holdout or (), derived.preprocessor
         )
         roles = class_roles(table.card, config, split_kind)
-        with beside(partial(compare, census, assignment.place, roles, config, judgement)) as naive:
+        with beside(
+            partial(compare, census, assignment.split_code, roles, config, judgement)
+        ) as naive:
             twin_shares = write_shards(draft, builder, hashed, log)
             health = _health(builder)
             log("Comparing with baselines", 0, 1)

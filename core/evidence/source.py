@@ -12,10 +12,11 @@ from splitproof.core.census.loading import load_table, load_tables
 from splitproof.core.census.parts import read_part
 from splitproof.core.census.survey import Census, read_tag, survey
 from splitproof.core.census.table import Table
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import file_sha256
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.evidence.audit import govern
 from splitproof.core.evidence.comparing import differences
@@ -103,7 +104,10 @@ def source_contract(run: RunFiles, source: Path, progress: Progress) -> Contract
         return contract
 
     def split_faults() -> Iterator[str]:
-        if assignment_digest(govern(run.config, census)[0].place) != run.proof.assignment_sha256:
+        if (
+            assignment_digest(govern(run.config, census)[0].split_code)
+            != run.proof.assignment_sha256
+        ):
             yield "splitting the source again gives another assignment"
 
     contract = Contract.of({"raw files": list, "rows and labels": list, "split": split_faults})

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.common.text import percent
+from splitproof.core.datasets.times import EPOCH_UNITS
 
 # Unix seconds from late 2004 to 2036: past 2**30 and short of 2**31, which sizes and masks favour.
 EARLIEST, LATEST = 1.1e9, 2.1e9
-UNITS = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 HALF_A_YEAR = 1.6e7
 LEAST_ROWS = 20
 IN_STEP = 0.9
@@ -42,7 +42,7 @@ def _spaced(rows: np.ndarray) -> np.ndarray:
 
 def _calendar(values: np.ndarray) -> str | None:
     """Dates crowd within months of each other. Large counts spread over their magnitude."""
-    for unit, scale in UNITS.items():
+    for unit, scale in EPOCH_UNITS.items():
         nearby = values[(values > EARLIEST * scale / 1.5) & (values < LATEST * scale * 1.5)] / scale
         plausible = np.sort(nearby[(nearby > EARLIEST) & (nearby < LATEST)])
         if len(plausible) < LEAST_ROWS:

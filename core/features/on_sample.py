@@ -17,7 +17,7 @@ def measure_sample(
     card: DatasetCard,
     tags: pl.DataFrame,
     values: pl.DataFrame,
-    place: np.ndarray,
+    split_code: np.ndarray,
     names: Sequence[str],
 ) -> tuple[FeatureMeasures, ...]:
     """Every row is of a known class, and `place` gives its split."""
@@ -25,7 +25,7 @@ def measure_sample(
     return measure_columns(
         lambda name: encode([values[name]], len(values)),
         [column for column in card.columns if column.name in names],
-        Layout.of(cells, cell, place, all_known(cells)),
+        Layout.of(cells, cell, split_code, all_known(cells)),
         evaluated=(),
     )
 

@@ -7,8 +7,9 @@ import polars as pl
 from pydantic import Field
 
 from splitproof.core.census.columns import Encoded
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.record import Record
+from splitproof.core.common.text import listing
 
 CLIP = (0.001, 0.999)
 

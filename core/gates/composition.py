@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from splitproof.core.common.errors import listing
-from splitproof.core.gates.gate import GateValue, plural
+from splitproof.core.common.text import listing, plural
+from splitproof.core.gates.gate import GateValue
 from splitproof.core.gates.leakage import if_a_split_is_empty
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.measures.balance import family_divergences, membership, ratio_error

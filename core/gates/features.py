@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from splitproof.core.common.errors import listing
+from splitproof.core.common.text import listing, plural
 from splitproof.core.features.measuring import FeatureMeasures
 from splitproof.core.features.suggestion import signal_retention as retained_signal
 from splitproof.core.features.suggestion import suggest_guards
-from splitproof.core.gates.gate import GateValue, plural
+from splitproof.core.gates.gate import GateValue
 from splitproof.core.gates.leakage import GOVERN, NAME_THE_DEVICE, if_a_split_is_empty
 from splitproof.core.gates.measurements import Measurements
 

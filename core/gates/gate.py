@@ -105,7 +105,3 @@ def decide(gate: Gate, reading: GateValue, threshold: float, waiver: str | None)
         by_construction=reading.by_construction,
         waiver=waiver if status == "FAIL" else None,
     )
-
-
-def plural(count: int, noun: str, many: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else many or noun + 's'}"

@@ -1,7 +1,7 @@
 """Gates on what the splits share: devices, holdout rows and twins."""
 
-from splitproof.core.common.errors import listing
-from splitproof.core.gates.gate import GateValue, plural
+from splitproof.core.common.text import listing, plural
+from splitproof.core.gates.gate import GateValue
 from splitproof.core.gates.measurements import Measurements
 from splitproof.core.splits.facts import SplitFacts
 from splitproof.core.splits.routing import MOST_ROWS_WITHOUT_DEVICE

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.common.text import cell, listing, percent
 from splitproof.core.evidence.manifest import manifest_faults
 from splitproof.core.evidence.run import Run, load_run
 from splitproof.core.gates.catalog import GATES
 from splitproof.core.handover.aliases import NO_NAMES, aliased, names_in
 from splitproof.core.handover.bench_section import bench_sections
 from splitproof.core.handover.cross_document import cross_document
-from splitproof.core.handover.document import Document, cell, share
+from splitproof.core.handover.document import Document
 from splitproof.core.handover.methods import exceptions, methods
 from splitproof.core.handover.probe_section import probe_section
 from splitproof.core.handover.run_sections import provenance, run_sections
@@ -61,7 +62,7 @@ def _run_document(run: Run) -> Document:
             "Classes": cell(len(split.classes)),
             "Devices": cell(split.device_counts["input"] or None),
             "Features in use": f"{len(measured.retained)} of {len(measured.features)}",
-            "Test twins before repair" if split.is_repaired else "Test twins": share(
+            "Test twins before repair" if split.is_repaired else "Test twins": percent(
                 split.before_repair.twin_share
             ),
         },

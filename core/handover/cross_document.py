@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from splitproof.core.charts import transfer as charts
-from splitproof.core.common.errors import listing
-from splitproof.core.handover.document import Document, Figure, Item, Section, Table, cell, share
+from splitproof.core.common.text import cell, listing, percent
+from splitproof.core.handover.document import Document, Figure, Item, Section, Table
 from splitproof.core.models.results import UNWEIGHTED
 from splitproof.core.models.zoo import title
 from splitproof.core.transfer import tables
@@ -83,7 +83,7 @@ def _diagnosis(cross: Cross) -> Iterator[Item]:
     if found := cross.identification:
         yield (
             "A model names the dataset that a row came from with a balanced accuracy of "
-            f"{share(found.balanced_accuracy)}, where chance is {share(found.chance)}."
+            f"{percent(found.balanced_accuracy)}, where chance is {percent(found.chance)}."
         )
     yield Figure.of("priors", "Attack and benign rows in each dataset.", charts.prior_bars(cross))
     if cross.shifts:
@@ -96,7 +96,7 @@ def _mapping(cross: Cross) -> Iterator[Item]:
         "datasets",
         "The datasets.",
         {"Dataset": "l", "Profile": "l", "Rows": "r", "Sampled": "r", "Attacks": "r"},
-        ((d.name, d.profile, d.rows, d.sampled, share(d.attack_share)) for d in cross.datasets),
+        ((d.name, d.profile, d.rows, d.sampled, percent(d.attack_share)) for d in cross.datasets),
     )
     used = {feature.name for feature in cross.features}
     columns = {"Concept": "l", "Dataset": "l", "Fidelity": "s", "Formula": "p"}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from splitproof.core.common.record import Record
-from splitproof.core.common.text import BLANK, cell, percent
+from splitproof.core.common.text import cell
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
@@ -100,11 +100,3 @@ def verdict_sentence(verdict: str) -> str:
     """Of a verdict or a headline. The names of gates keep their underscores."""
     word, mark, qualifiers = verdict.partition(";")
     return f"Verdict: {word.replace('_', ' ')}{mark}{qualifiers}."
-
-
-def words(name: str) -> str:
-    return name.replace("_", " ").capitalize()
-
-
-def share(value: float | None) -> str:
-    return BLANK if value is None else percent(value)

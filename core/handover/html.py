@@ -3,7 +3,8 @@
 import re
 from importlib.resources import files
 
-from splitproof.core.handover.document import Document, Figure, words
+from splitproof.core.common.text import words
+from splitproof.core.handover.document import Document, Figure
 from splitproof.core.handover.figures import as_svg
 
 _MARKS = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from splitproof.core.charts import leakage as charts
+from splitproof.core.charts import leakage
 from splitproof.core.handover.document import Callout, Figure, Item, Section, Table
 from splitproof.core.probes.findings import ProbeResult
 
@@ -22,7 +22,7 @@ def _items(result: ProbeResult) -> Iterator[Item]:
             f"One model's macro-F1 as each leak is closed, on {result['inflation'].scope}. Each "
             "class weighs the same."
         )
-        yield Figure.of("inflation", caption, charts.waterfall(steps))
+        yield Figure.of("inflation", caption, leakage.waterfall(steps))
         yield Table.of(
             "inflation",
             caption,
@@ -48,5 +48,5 @@ def _items(result: ProbeResult) -> Iterator[Item]:
         yield Figure.of(
             "frontier",
             "Validation macro-F1 and features kept under other guards. This run's are outlined.",
-            charts.frontier(points),
+            leakage.frontier(points),
         )

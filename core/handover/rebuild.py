@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress
+from splitproof.core.common.text import listing
 from splitproof.core.common.workspace import workspace
 from splitproof.core.evidence.audit import audit
 from splitproof.core.evidence.check import check

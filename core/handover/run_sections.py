@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from splitproof.core.charts import features as feature_charts
 from splitproof.core.charts import split as split_charts
 from splitproof.core.charts.leakage import twins_per_class
-from splitproof.core.charts.style import plus_minus
+from splitproof.core.common.text import amount, percent, plus_minus
 from splitproof.core.evidence.run import Run
 from splitproof.core.gates.catalog import GATES
-from splitproof.core.handover.document import BLANK, Callout, Figure, Item, Section, Table, share
+from splitproof.core.handover.document import Callout, Figure, Item, Section, Table
 from splitproof.core.planning.baselines import COMPARED, Baseline
 
 CORRELATED = 16
@@ -18,13 +18,6 @@ _SHORT_TITLES = {
     "before_repair": "Unrepaired",
     "this_run": "This run",
 }
-
-
-def amount(value: float | None, unit: str = "") -> str:
-    if value is None:
-        return BLANK
-    text = f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
-    return f"{text}%" if unit == "%" else text
 
 
 def run_sections(run: Run) -> Iterator[Section]:
@@ -100,7 +93,7 @@ def _split(run: Run) -> Iterator[Item]:
             (
                 name.capitalize(),
                 count,
-                share(count / split.rows.total),
+                percent(count / split.rows.total),
                 split.device_counts.get(name) if split.device_counts["input"] else None,
                 getattr(zero_day.rows, name),
             )
@@ -111,7 +104,7 @@ def _split(run: Run) -> Iterator[Item]:
         causes = (f"{count:,} ({name.replace('_', ' ')})" for name, count in reasons.items())
         yield f"Rows in quarantine: {', '.join(causes)}."
     yield zero_day.reason + (
-        f" Of the holdout rows, {share(zero_day.seen_device_share)} come from a device that also "
+        f" Of the holdout rows, {percent(zero_day.seen_device_share)} come from a device that also "
         "occurs in train."
         if zero_day.seen_device_share
         else ""

@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import cluster
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.common.text import listing
 from splitproof.core.evidence.manifest import inside
 from splitproof.core.evidence.run import Run, load_run
 from splitproof.core.evidence.store import save_result

@@ -21,9 +21,10 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import atomic_file, fingerprint
 from splitproof.core.common.record import Record
 from splitproof.core.common.workspace import workspace
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.models.predictions import Fit, Predictions
 from splitproof.core.models.results import Cost, Epoch, Explanation
-from splitproof.core.models.samples import Fold, Samples
+from splitproof.core.models.samples import Fold
 
 SECONDS_WORTH_KEEPING = 1.0
 SECONDS_KEPT = 7 * 86_400

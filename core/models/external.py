@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.datasets.cells import Shape
 from splitproof.core.datasets.frames import FrameReader
@@ -15,8 +16,8 @@ from splitproof.core.datasets.names import snake
 from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.datasets.sources import list_source
 from splitproof.core.datasets.taxonomy import class_name
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.models.predictions import Predictions
-from splitproof.core.models.samples import Samples
 from splitproof.core.models.scoring import SplitPredictions
 from splitproof.core.models.settings import Task
 from splitproof.core.models.task import TaskData

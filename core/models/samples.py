@@ -1,6 +1,5 @@
-"""Rows with their tags, and the folds that models are fitted and tested on."""
+"""A fold: the rows that a model is fitted on and asked about, and their preprocessing."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,50 +8,13 @@ import polars as pl
 
 from splitproof.core.census.columns import Encoded
 from splitproof.core.common.parallel import each
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.features.preprocessor import NumberStep, Preprocessor, TextStep, fit_step
+from splitproof.core.measures.draws import in_proportion
 
 # Keeps scaled outliers, and their squares, finite in float32.
 LARGEST_INPUT = 1e12
 INNER_FOLDS = 5
-
-
-@dataclass(frozen=True)
-class Samples:
-    tags: pl.DataFrame
-    """The run's tags, and `code`: the position of the row's label among the task's."""
-    values: pl.DataFrame
-
-    def __len__(self) -> int:
-        return len(self.tags)
-
-    @property
-    def y(self) -> np.ndarray:
-        return self.tags["code"].to_numpy()
-
-    @property
-    def weights(self) -> np.ndarray:
-        """How many rows each stands for. A sample has more than its share of the rare classes."""
-        return self.tags["weight"].to_numpy() if "weight" in self.tags else np.ones(len(self))
-
-    @property
-    def commonest(self) -> int:
-        return int(np.bincount(self.y, self.weights, minlength=1).argmax())
-
-    def tag(self, name: str) -> np.ndarray:
-        return self.tags[name].to_numpy()
-
-    def filter(self, chosen: np.ndarray) -> Samples:
-        values = self.values.filter(chosen) if self.values.width else self.values
-        return Samples(self.tags.filter(chosen), values)
-
-    def only(self, names: Iterable[str]) -> Samples:
-        # By `get_column`, since `select` would read a name such as `*` as a pattern.
-        columns = [self.values.get_column(name) for name in dict.fromkeys(names)]
-        return Samples(self.tags, pl.DataFrame(columns))
-
-    @classmethod
-    def concat(cls, parts: Sequence[Samples]) -> Samples:
-        return cls(pl.concat(p.tags for p in parts), pl.concat(p.values for p in parts))
 
 
 @dataclass(frozen=True)
@@ -121,13 +83,6 @@ class Fold:
     @cached_property
     def test_inputs(self) -> list[Distinct]:
         return each(lambda rows: Distinct.of(self.prepared(rows)), self.tests)
-
-
-def in_proportion(y: np.ndarray, weights: np.ndarray, seed: int = 0) -> np.ndarray:
-    """Which rows restore the class mix, for what takes no weights. Every class keeps a row."""
-    kept = np.random.default_rng(seed).random(len(y)) < weights / weights.max(initial=0)
-    kept[np.unique(y, return_index=True)[1]] = True
-    return kept
 
 
 def distinct_rows(x: np.ndarray, y: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

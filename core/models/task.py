@@ -7,12 +7,14 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.census.columns import positions_in
-from splitproof.core.common.errors import InputError, choices, listing
+from splitproof.core.common.errors import InputError, choices
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.evidence.records import ASSIGNMENTS
 from splitproof.core.evidence.run import Run
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.models.metrics import BINARY_LABELS
-from splitproof.core.models.samples import Samples, has_twin_in, inner_folds
+from splitproof.core.models.samples import has_twin_in, inner_folds
 from splitproof.core.models.settings import SHARES, BenchSettings, Task
 from splitproof.core.models.zoo import Model
 
@@ -62,17 +64,16 @@ def load_task(run: Run, settings: BenchSettings, models: Sequence[Model]) -> Tas
         notes.append(
             f"The verdict does not cover {dropped} of these features: the run dropped them."
         )
-    rows = {name: Samples(part.tags, part.values) for name, part in read.items()}
+    rows = dict(read)
     lines = pl.scan_parquet(run.file(ASSIGNMENTS), glob=False)
     seen = (
         lines.filter(split="train")
         .select(pl.col("device").drop_nulls().unique())
         .collect()["device"]
     )
-    twins = run.rows(
+    rows["twins"] = run.rows(
         "quarantine", columns, settings.limit("test"), settings.seed, where=IS_TEST_TWIN
     )
-    rows["twins"] = Samples(twins.tags, twins.values)
     for split in "train", "validation":
         if leaked := rows[split].tags["holdout"].sum():
             notes.append(f"{leaked:,} holdout rows in {split} are left out.")

@@ -104,7 +104,7 @@ class _BaselineSplits:
 
     def greedy(self) -> Values:
         split = split_devices(self.census.cells, self.roles, self.config, plain_greedy=True)
-        return self.of_cells(split.place)
+        return self.of_cells(split.split_code)
 
     def _measure(self, split_counts: SplitCounts, sampled: np.ndarray) -> Values:
         cells, roles = self.census.cells, self.roles

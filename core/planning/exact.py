@@ -53,14 +53,14 @@ def measure_exactly(
     progress("Measuring the split", 0, 1)
     split = describe(
         cells,
-        SplitCounts.of_rows(census.index, assignment.place),
+        SplitCounts.of_rows(census.index, assignment.split_code),
         roles,
         assignment.routing,
         kind=kind,
         ratios=None if kind == GIVEN else config.ratios,
         cost=assignment.cost,
     )
-    layout = Layout.of(cells, census.index.cell, assignment.place, roles)
+    layout = Layout.of(cells, census.index.cell, assignment.split_code, roles)
     read: Reader
     if census.is_sample_whole and {c.name for c in columns} <= set(sampled_names(card)):
         read = SampleReader(census.sample, card)

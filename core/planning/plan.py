@@ -49,8 +49,8 @@ def plan_split(census: Census, config: Config) -> SplitPlan:
     if kind == "device":
         split = split_devices(cells, roles, config)
         is_known, cell = roles.is_known[cells.label], census.index.cell[sample.rows]
-        assigned = SplitCounts.of_cells(census.twins, split.place)
-        split_code = assigned.quarantine(sample.group, split.place[cell], is_known[cell])
+        assigned = SplitCounts.of_cells(census.twins, split.split_code)
+        split_code = assigned.quarantine(sample.group, split.split_code[cell], is_known[cell])
         split_counts, routing, cost = assigned.quarantined(is_known), split.routing, split.cost
     else:
         index, tags = (
@@ -58,7 +58,7 @@ def plan_split(census: Census, config: Config) -> SplitPlan:
             {"time": sample.time, "source_file": sample.file},
         )
         rows = assign_rows(cells, index, tags.__getitem__, roles, config)
-        split_code, routing, cost = rows.place, rows.routing, None
+        split_code, routing, cost = rows.split_code, rows.routing, None
         split_counts = SplitCounts.of_rows(index, split_code)
         split_counts = replace(
             split_counts, rows=split_counts.rows * (len(census.index) / len(index))

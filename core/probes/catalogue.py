@@ -29,9 +29,9 @@ class Probe:
     def code(self) -> str:
         return self.ask.__name__
 
-    def __call__(self, subject: Subject) -> Finding:
+    def __call__(self, context: Subject) -> Finding:
         try:
-            outcome = self.ask(subject)
+            outcome = self.ask(context)
         except MissingInputError as missing:
             outcome = Outcome(status="NOT_CHECKED", message=str(missing))
         return Finding(

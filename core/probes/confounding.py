@@ -3,8 +3,7 @@
 import numpy as np
 import polars as pl
 
-from splitproof.core.common.errors import listing
-from splitproof.core.common.text import percent
+from splitproof.core.common.text import listing, percent
 from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
 from splitproof.core.probes.subject import Subject
 from splitproof.core.splits.folds import session_columns, sessions
@@ -13,16 +12,16 @@ ENOUGH_SOURCES = 3
 TOLERATED_SESSION_SHARE = 0.01
 
 
-def confounding(subject: Subject) -> Outcome:
-    sources = {"device": "devices"} if subject.has_devices else {}
-    if subject.has_captures:
+def confounding(context: Subject) -> Outcome:
+    sources = {"device": "devices"} if context.has_devices else {}
+    if context.has_captures:
         sources["source_file"] = "files"
     sentences, details, confounded, untraced = [], [], set(), []
     for column, plural in sources.items():
-        found = _origins(subject, column)
+        found = _origins(context, column)
         narrow = found.filter(pl.col("origins").list.len() < ENOUGH_SOURCES)
         if column == "device":
-            untraced = sorted(set(subject.labels) - set(found["class"]))
+            untraced = sorted(set(context.labels) - set(found["class"]))
         confounded |= set(narrow["class"])
         details += [
             Detail(subject=name, note=f"Only in these {plural}: {listing(origins)}.")
@@ -30,12 +29,12 @@ def confounding(subject: Subject) -> Outcome:
         ]
         if len(narrow):
             sentences.append(
-                f"{len(narrow)} of {len(subject.labels)} classes come from fewer than three "
+                f"{len(narrow)} of {len(context.labels)} classes come from fewer than three "
                 f"{plural}: {listing(narrow['class'], 4)}."
             )
             if column == "device":
                 sentences += _busiest_sole_sender(narrow)
-    shared, keys = _shared_sessions(subject)
+    shared, keys = _shared_sessions(context)
     if is_shared := shared > TOLERATED_SESSION_SHARE:
         sentences.append(
             f"{percent(shared)} of the sampled test rows belong to a session (two addresses and "
@@ -44,25 +43,25 @@ def confounding(subject: Subject) -> Outcome:
     if untraced:
         sentences.append(f"No row names a device in: {listing(untraced)}.")
     if not sentences:
-        if not subject.has_devices:
+        if not context.has_devices:
             raise MissingInputError("The data has no device column. Name one with --device.")
         sentences.append(f"Every class comes from three or more {' and '.join(sources.values())}.")
-    if subject.has_captures and (spanning := _spanning_files(subject)):
+    if context.has_captures and (spanning := _spanning_files(context)):
         sentences.append(f"Files with rows in both train and test: {spanning:,}.")
     return Outcome(
         status=flag_if(confounded or is_shared, is_open=untraced),
         message=" ".join(sentences),
         value=len(confounded),
-        columns=(*subject.card.names("device"), *(keys if is_shared else ())),
-        rows=subject.input_rows,
+        columns=(*context.card.names("device"), *(keys if is_shared else ())),
+        rows=context.input_rows,
         details=tuple(details),
     )
 
 
-def _origins(subject: Subject, column: str) -> pl.DataFrame:
+def _origins(context: Subject, column: str) -> pl.DataFrame:
     """Up to three of each class's devices or files."""
     return (
-        subject.labelled.select("class", column)
+        context.labelled.select("class", column)
         .drop_nulls()
         .unique()
         .cast(pl.String)
@@ -79,16 +78,16 @@ def _busiest_sole_sender(narrow: pl.DataFrame) -> list[str]:
     return [f"{device} alone sends {count} of them." for device, count in busiest.iter_rows()]
 
 
-def _spanning_files(subject: Subject) -> int:
-    sides = subject.population.filter(pl.col("split").is_in(["train", "test"]))
+def _spanning_files(context: Subject) -> int:
+    sides = context.population.filter(pl.col("split").is_in(["train", "test"]))
     files = sides.select("source_file", "split").unique().collect(engine="streaming")
     return len(files) - files["source_file"].n_unique()
 
 
-def _shared_sessions(subject: Subject) -> tuple[float, list[str]]:
+def _shared_sessions(context: Subject) -> tuple[float, list[str]]:
     """Either direction counts, since a split by sender still parts a request from its reply."""
-    if not (keys := session_columns(subject.card)):
+    if not (keys := session_columns(context.card)):
         return 0.0, []
-    session = sessions(subject.card, subject.values)
-    train, test = session[subject.rows_in("train")], session[subject.rows_in("test")]
+    session = sessions(context.card, context.values)
+    train, test = session[context.rows_in("train")], session[context.rows_in("test")]
     return float(np.isin(test, train[train >= 0]).sum()) / max(1, len(test)), keys

@@ -2,40 +2,40 @@
 
 import numpy as np
 
-from splitproof.core.common.errors import listing
-from splitproof.core.common.text import percent
+from splitproof.core.common.text import listing, percent
 from splitproof.core.measures.counts import crosstab
+from splitproof.core.measures.draws import halves, subsample
 from splitproof.core.probes.findings import MissingInputError, Outcome, flag_if
-from splitproof.core.probes.scoring import halves, score_forest, subsample
+from splitproof.core.probes.scoring import score_forest
 from splitproof.core.probes.subject import Subject
 
 MOST_DEVICES, LEAST_ROWS, ROWS = 30, 20, 12_000
 TOLERATED = 0.1
 
 
-def device_probe(subject: Subject) -> Outcome:
-    subject.need_devices()
-    if not subject.retained:
+def device_probe(context: Subject) -> Outcome:
+    context.need_devices()
+    if not context.retained:
         raise MissingInputError("The run retained no feature.")
-    sizes = np.bincount(subject.device[subject.device >= 0])
+    sizes = np.bincount(context.device[context.device >= 0])
     largest = np.argsort(-sizes, kind="stable")[:MOST_DEVICES]
     largest = largest[sizes[largest] >= LEAST_ROWS]
     if len(largest) < 2:
         raise MissingInputError(f"It needs two devices with {LEAST_ROWS} rows each.")
-    rows = subsample(np.flatnonzero(np.isin(subject.device, largest)), ROWS, subject.seed)
-    device = np.sort(largest).searchsorted(subject.device).clip(max=len(largest) - 1)
-    train, test = halves(rows, device, subject.seed)
-    table = crosstab(subject.y[train], device[train], (len(subject.classes), len(largest)))
-    by_class = float((table.argmax(axis=1)[subject.y[test]] == device[test]).mean())
+    rows = subsample(np.flatnonzero(np.isin(context.device, largest)), ROWS, context.seed)
+    device = np.sort(largest).searchsorted(context.device).clip(max=len(largest) - 1)
+    train, test = halves(rows, device, context.seed)
+    table = crosstab(context.y[train], device[train], (len(context.classes), len(largest)))
+    by_class = float((table.argmax(axis=1)[context.y[test]] == device[test]).mean())
     if by_class > 0.99:
         raise MissingInputError("The class alone names the device, so features can add nothing.")
-    x = np.column_stack([subject.ranks(subject.retained), subject.y.astype(np.float32)])
-    (scored,) = score_forest(x, device, train, test, seed=subject.seed, trees=20)
+    x = np.column_stack([context.ranks(context.retained), context.y.astype(np.float32)])
+    (scored,) = score_forest(x, device, train, test, seed=context.seed, trees=20)
     accuracy = float(np.trace(scored.counts) / len(test))
     gain = max(0.0, (accuracy - by_class) / (1 - by_class))
     noise = 3 * np.sqrt(2 * by_class * (1 - by_class) / len(test))
     is_named = gain > TOLERATED and accuracy - by_class > noise
-    telling = [subject.retained[i] for i in np.argsort(-scored.gain[:-1])[:5]] if is_named else []
+    telling = [context.retained[i] for i in np.argsort(-scored.gain[:-1])[:5]] if is_named else []
     return Outcome(
         status=flag_if(is_named),
         message=(

@@ -7,8 +7,9 @@ import numpy as np
 from splitproof.core.common.parallel import each
 from splitproof.core.features.measuring import KS_SPREAD
 from splitproof.core.measures.binning import QUANTILES
+from splitproof.core.measures.draws import thinned
 from splitproof.core.probes.findings import FrontierPoint, MissingInputError, Outcome, flag_if
-from splitproof.core.probes.scoring import even_macro_f1, score_forest, thinned
+from splitproof.core.probes.scoring import even_macro_f1, score_forest
 from splitproof.core.probes.subject import Subject
 from splitproof.core.splits.places import TRAIN, VALIDATION
 
@@ -18,16 +19,16 @@ ROWS, TREES, LEAST_ROWS = 4000, 10, 5
 TOLERATED = 0.1
 
 
-def frontier(subject: Subject) -> Outcome:
-    subject.need_features()
-    reference, guards, y = subject.reference, subject.protocol.guards, subject.y
-    train = thinned(reference.rows(TRAIN), y, ROWS, subject.seed)
+def frontier(context: Subject) -> Outcome:
+    context.need_features()
+    reference, guards, y = context.reference, context.protocol.guards, context.y
+    train = thinned(reference.rows(TRAIN), y, ROWS, context.seed)
     validation = reference.rows(VALIDATION)
     validation = validation[np.bincount(y[validation])[y[validation]] >= LEAST_ROWS]
     if len(np.unique(y[validation])) < 2:
         raise MissingInputError(f"It needs two classes with {LEAST_ROWS} validation rows each.")
-    validation = thinned(validation, y, ROWS, subject.seed)
-    dfdi_guards = {guards.dfdi, *(DFDI_GUARDS if subject.has_devices else ())}
+    validation = thinned(validation, y, ROWS, context.seed)
+    dfdi_guards = {guards.dfdi, *(DFDI_GUARDS if context.has_devices else ())}
     fair = max(guards.fdss, _drift_by_chance(*reference.protocol.measured_rows))
     kept = {
         (dfdi, fdss): reference.safe_features(
@@ -37,9 +38,9 @@ def frontier(subject: Subject) -> Outcome:
     }
 
     def score(names: tuple[str, ...]) -> float:
-        x = subject.ranks(names)
+        x = context.ranks(names)
         return even_macro_f1(
-            score_forest(x, y, train, validation, seed=subject.seed, trees=TREES)[0].counts
+            score_forest(x, y, train, validation, seed=context.seed, trees=TREES)[0].counts
         )
 
     distinct = list(dict.fromkeys(kept.values()))
@@ -60,9 +61,9 @@ def frontier(subject: Subject) -> Outcome:
     best = max(points, key=lambda point: point.score)
     cost = best.score - max(current.score, allowing.score)
     is_costly = cost > max(TOLERATED, 2 / np.sqrt(len(validation)))
-    opening = "In a governed split, the" if subject.protocol.kind == "given" else "The"
+    opening = "In a governed split, the" if context.protocol.kind == "given" else "The"
     sentences = [
-        f"{opening} guards keep {current.features} of {len(subject.candidates)} features, for a "
+        f"{opening} guards keep {current.features} of {len(context.candidates)} features, for a "
         f"validation macro-F1 of {current.score:.2f} over {len(np.unique(y[validation]))} classes."
     ]
     if allowing.score > current.score + TOLERATED:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from splitproof.core.common.errors import listing
 from splitproof.core.common.parallel import each
+from splitproof.core.common.text import listing
+from splitproof.core.measures.draws import thinned
 from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, Step, flag_if
-from splitproof.core.probes.scoring import MODEL, TRAIN_ROWS, even_macro_f1, score_forest, thinned
+from splitproof.core.probes.scoring import MODEL, TRAIN_ROWS, even_macro_f1, score_forest
 from splitproof.core.probes.subject import Subject
 from splitproof.core.splits.by_rows import random_split, time_split
 from splitproof.core.splits.places import TEST, TRAIN
@@ -44,17 +45,17 @@ class Experiment:
     tests: dict[str, np.ndarray]
 
 
-def inflation(subject: Subject) -> Outcome:
-    subject.need_features()
-    experiments, shared, skipped = _comparable(subject, _experiments(subject))
+def inflation(context: Subject) -> Outcome:
+    context.need_features()
+    experiments, shared, skipped = _comparable(context, _experiments(context))
 
     def run(experiment: Experiment) -> list[Step]:
-        train = thinned(experiment.train, subject.y, TRAIN_ROWS, subject.seed)
-        tests = [rows[shared[subject.y[rows]]] for rows in experiment.tests.values()]
-        x = subject.ranks(experiment.columns)
-        results = score_forest(x, subject.y, train, *tests, seed=subject.seed)
+        train = thinned(experiment.train, context.y, TRAIN_ROWS, context.seed)
+        tests = [rows[shared[context.y[rows]]] for rows in experiment.tests.values()]
+        x = context.ranks(experiment.columns)
+        results = score_forest(x, context.y, train, *tests, seed=context.seed)
         pairs = zip(experiment.tests, results, strict=True)
-        return [_step(code, scored.counts, subject.seed) for code, scored in pairs]
+        return [_step(code, scored.counts, context.seed) for code, scored in pairs]
 
     steps = {step.code: step for group in each(run, experiments) for step in group}
     start = steps["random"]
@@ -64,12 +65,12 @@ def inflation(subject: Subject) -> Outcome:
     fall = start.score - min(step.score for step in honest)
     is_unsure = fall > TOLERATED and not drops
     is_whole = "device" in steps and shared.mean() >= LEAST_COVERAGE
-    left_out = [name for name, kept in zip(subject.classes, shared, strict=True) if not kept]
+    left_out = [name for name, kept in zip(context.classes, shared, strict=True) if not kept]
     return Outcome(
         status=flag_if(drops, is_open=is_unsure or not is_whole),
-        message=_message(subject, steps, shared) + (UNSURE if is_unsure else ""),
+        message=_message(context, steps, shared) + (UNSURE if is_unsure else ""),
         value=fall,
-        rows=subject.size,
+        rows=context.size,
         scope=_scope(shared),
         steps=tuple(steps[code] for code in TITLES if code in steps),
         details=(
@@ -85,50 +86,50 @@ def inflation(subject: Subject) -> Outcome:
     )
 
 
-def _experiments(subject: Subject) -> list[Experiment]:
-    reference, every, ratios = subject.reference, subject.candidates, SplitSettings().ratios
+def _experiments(context: Subject) -> list[Experiment]:
+    reference, every, ratios = context.reference, context.candidates, SplitSettings().ratios
     train, clean = reference.rows(TRAIN), reference.rows(TEST)
     if reference.is_by_device:
         experiments = [
-            _of_places("random", every, random_split(subject.y, ratios, subject.seed)),
+            _of_split("random", every, random_split(context.y, ratios, context.seed)),
             Experiment(every, train, {"device": reference.with_twins(TEST), "twins": clean}),
         ]
     else:
         tests = {"random": reference.with_twins(TEST), "twins": clean}
         experiments = [Experiment(every, train, tests)]
-    safe = reference.safe_features(subject.protocol.guards)
+    safe = reference.safe_features(context.protocol.guards)
     experiments.append(Experiment(safe, train, {"safe": clean}))
-    if subject.has_time:
-        experiments.append(_of_places("time", every, _later_rows(subject, ratios)))
-    if subject.protocol.kind not in ("device", "stratified"):
-        own = {"own": subject.rows_in("test")}
-        experiments.append(Experiment(subject.retained, subject.rows_in("train"), own))
+    if context.has_time:
+        experiments.append(_of_split("time", every, _later_rows(context, ratios)))
+    if context.protocol.kind not in ("device", "stratified"):
+        own = {"own": context.rows_in("test")}
+        experiments.append(Experiment(context.retained, context.rows_in("train"), own))
     return [experiment for experiment in experiments if len(experiment.train)]
 
 
-def _of_places(code: str, columns: Sequence[str], place: np.ndarray) -> Experiment:
+def _of_split(code: str, columns: Sequence[str], split_code: np.ndarray) -> Experiment:
     return Experiment(
-        columns, np.flatnonzero(place == TRAIN), {code: np.flatnonzero(place == TEST)}
+        columns, np.flatnonzero(split_code == TRAIN), {code: np.flatnonzero(split_code == TEST)}
     )
 
 
-def _later_rows(subject: Subject, ratios: tuple[float, float, float]) -> np.ndarray:
+def _later_rows(context: Subject, ratios: tuple[float, float, float]) -> np.ndarray:
     """Attacks are staged one after another, so one cut in time would leave no class to compare."""
-    time, place = subject.tag("time"), np.full(subject.size, -1)
-    for code in np.unique(subject.y[np.isfinite(time)]):
-        place[subject.y == code] = time_split(time[subject.y == code], ratios)
-    return place
+    time, split_code = context.tag("time"), np.full(context.size, -1)
+    for code in np.unique(context.y[np.isfinite(time)]):
+        split_code[context.y == code] = time_split(time[context.y == code], ratios)
+    return split_code
 
 
 def _comparable(
-    subject: Subject, experiments: list[Experiment]
+    context: Subject, experiments: list[Experiment]
 ) -> tuple[list[Experiment], np.ndarray, list[str]]:
     """The classes that all test sets share. A side experiment that would leave one is skipped."""
-    shared, kept = np.ones(len(subject.classes), bool), []
+    shared, kept = np.ones(len(context.classes), bool), []
     skipped: list[str] = []
     for experiment in experiments:
         sizes = [
-            np.bincount(subject.y[r], minlength=len(shared)) for r in experiment.tests.values()
+            np.bincount(context.y[r], minlength=len(shared)) for r in experiment.tests.values()
         ]
         narrowed = shared & (np.min(sizes, axis=0) >= LEAST_TEST_ROWS)
         if narrowed.sum() >= 2:
@@ -137,7 +138,7 @@ def _comparable(
         elif all(code in BESIDE for code in experiment.tests):
             skipped += experiment.tests
         else:
-            found = listing(np.array(subject.classes)[narrowed])
+            found = listing(np.array(context.classes)[narrowed])
             raise MissingInputError(
                 f"Comparing scores takes two classes with {LEAST_TEST_ROWS} rows in every test "
                 f"set, and without shared devices and twins there is {found and 'only '}"
@@ -169,7 +170,7 @@ def _scope(shared: np.ndarray) -> str:
     return f"{shared.sum()} of {len(shared)} known classes"
 
 
-def _message(subject: Subject, steps: dict[Any, Step], shared: np.ndarray) -> str:
+def _message(context: Subject, steps: dict[Any, Step], shared: np.ndarray) -> str:
     where = "on unseen devices without twins" if "device" in steps else "without twins"
     sentences = [
         f"Macro-F1 is {steps['random'].score:.2f} on a random split, {steps['twins'].score:.2f} "

@@ -7,11 +7,11 @@ from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, 
 from splitproof.core.probes.subject import Subject
 
 
-def label_conflict(subject: Subject) -> Outcome:
-    if not subject.candidates or len(subject.labels) < 2:
+def label_conflict(context: Subject) -> Outcome:
+    if not context.candidates or len(context.labels) < 2:
         raise MissingInputError("It needs a feature and two classes.")
     conflicts = (
-        subject.labelled.filter(pl.col("twin") >= 0)
+        context.labelled.filter(pl.col("twin") >= 0)
         .group_by("twin", "class")
         .len("rows")
         .filter(pl.len().over("twin") > 1)
@@ -26,7 +26,7 @@ def label_conflict(subject: Subject) -> Outcome:
         .sort("rows", "classes", descending=[True, False])
         .collect(engine="streaming")
     )
-    total = subject.labelled.select(pl.len()).collect(engine="streaming").item()
+    total = context.labelled.select(pl.len()).collect(engine="streaming").item()
     ceiling = 1 - int(conflicts["lost"].sum()) / total
     if conflicts.is_empty():
         message = "No two identical rows have different labels."

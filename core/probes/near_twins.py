@@ -3,31 +3,31 @@
 import numpy as np
 
 from splitproof.core.common.text import percent
+from splitproof.core.measures.draws import subsample
 from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
-from splitproof.core.probes.scoring import subsample
 from splitproof.core.probes.subject import Subject
 
 QUERIES, QUERIES_PER_CLASS, NEIGHBOURS = 3000, 600, 8000
 LEAST_QUERIES = 30
-TOLERATED, SIGMAS = 0.05, 4
+TOLERATED_EXCESS, SIGMAS = 0.05, 4
 # Devices differ in how typical they are, so only this share of the usual distance counts as near.
 NEAR = 0.6
 
 
-def near_twins(subject: Subject) -> Outcome:
-    subject.need_devices()
-    subject.need_features()
-    x, device = subject.ranks(subject.candidates), subject.device
+def near_twins(context: Subject) -> Outcome:
+    context.need_devices()
+    context.need_features()
+    x, device = context.ranks(context.candidates), context.device
     train, test = (
-        subject.rows_in("train"),
-        subsample(subject.rows_in("test"), QUERIES, subject.seed),
+        context.rows_in("train"),
+        subsample(context.rows_in("test"), QUERIES, context.seed),
     )
     train = train[device[train] >= 0]
-    rng = np.random.default_rng(subject.seed)
+    rng = np.random.default_rng(context.seed)
     distances = {}
-    for code, name in enumerate(subject.classes):
-        known = rng.permutation(train[subject.y[train] == code])[:NEIGHBOURS]
-        asked = rng.permutation(test[subject.y[test] == code])[:QUERIES_PER_CLASS]
+    for code, name in enumerate(context.classes):
+        known = rng.permutation(train[context.y[train] == code])[:NEIGHBOURS]
+        asked = rng.permutation(test[context.y[test] == code])[:QUERIES_PER_CLASS]
         if len(asked) and len(np.unique(device[known])) > 1:
             distances[name] = _nearest(x, device, known, asked, rng)
     rows = sum(pair.shape[1] for pair in distances.values())
@@ -36,7 +36,7 @@ def near_twins(subject: Subject) -> Outcome:
             f"It needs {LEAST_QUERIES} test rows of classes that two training devices share."
         )
     excess = _excess(np.hstack(list(distances.values())))
-    is_near = excess > TOLERATED
+    is_near = excess > TOLERATED_EXCESS
     by_class = {name: _excess(pair) for name, pair in distances.items()}
     return Outcome(
         status=flag_if(is_near),
@@ -51,7 +51,7 @@ def near_twins(subject: Subject) -> Outcome:
         details=tuple(
             Detail(subject=name, note=f"{percent(gap)} more of its test rows are very near.")
             for name, gap in by_class.items()
-            if gap > TOLERATED
+            if gap > TOLERATED_EXCESS
         ),
     )
 

@@ -27,13 +27,13 @@ def probe(run: Run | Path | str, *, seed: int = 0, progress: Progress = silent) 
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
     run = load_run(run)
     progress("Sampling rows", 0, 1)
-    subject = subject_of(run, seed)
+    context = subject_of(run, seed)
     result = ProbeResult(
         run_id=run.run_id,
         seed=seed,
-        sample_rows=subject.size,
-        input_rows=subject.input_rows,
-        findings=tuple(each(lambda one: one(subject), list(PROBES.values()), "Probing", progress)),
+        sample_rows=context.size,
+        input_rows=context.input_rows,
+        findings=tuple(each(lambda one: one(context), list(PROBES.values()), "Probing", progress)),
     )
     store_probes(run, result)
     return result

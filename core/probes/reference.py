@@ -34,18 +34,18 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Reference:
-    place: np.ndarray
+    split_code: np.ndarray
     """Per sampled row, after twin quarantine."""
     is_by_device: bool
     """False where there are too few devices. The split is then a random one without its twins."""
     protocol: Protocol
     """With the measures of this split."""
 
-    def rows(self, place: int) -> np.ndarray:
-        return np.flatnonzero(self.place == place)
+    def rows(self, split_code: int) -> np.ndarray:
+        return np.flatnonzero(self.split_code == split_code)
 
     def with_twins(self, split: int) -> np.ndarray:
-        return np.flatnonzero(before_quarantine(self.place) == split)
+        return np.flatnonzero(before_quarantine(self.split_code) == split)
 
     def safe_features(self, guards: Guards) -> tuple[str, ...]:
         chosen = select(self.protocol.measures, guards, self.protocol.max_features)
@@ -60,12 +60,12 @@ def reference_split(
     (cells, cell), settings = cells_of(card, tags), SplitSettings()
     is_by_device = len(cells.devices) >= 3
     if is_by_device:
-        place = split_devices(cells, all_known(cells), settings).place[cell]
+        split_code = split_devices(cells, all_known(cells), settings).split_code[cell]
     else:
-        place = random_split(cells.label[cell], settings.ratios, settings.seed)
-    place = quarantine_twins(place, tags["twin"].to_numpy())
+        split_code = random_split(cells.label[cell], settings.ratios, settings.seed)
+    split_code = quarantine_twins(split_code, tags["twin"].to_numpy())
     if protocol.kind != "stratified":
-        measures = measure_sample(card, tags, values, place, card.names("feature"))
-        train, validation = np.bincount(before_quarantine(place), minlength=2)[:2].tolist()
+        measures = measure_sample(card, tags, values, split_code, card.names("feature"))
+        train, validation = np.bincount(before_quarantine(split_code), minlength=2)[:2].tolist()
         protocol = replace(protocol, measures=measures, measured_rows=(train, validation))
-    return Reference(place, is_by_device, protocol)
+    return Reference(split_code, is_by_device, protocol)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.models.metrics import confusion, count_metrics
-from splitproof.core.models.samples import Fold, Samples
+from splitproof.core.models.samples import Fold
 from splitproof.core.models.training import Job, fit
 from splitproof.core.models.zoo import MODELS
 
@@ -21,33 +22,6 @@ class ForestScore:
     """The confusion matrix, with the truth down."""
     gain: np.ndarray
     """The importance of each column."""
-
-
-def thinned(rows: np.ndarray, y: np.ndarray, limit: int, seed: int) -> np.ndarray:
-    """At most about `limit` of the rows. Only the largest classes lose any."""
-    if len(rows) <= limit:
-        return rows
-    rng = np.random.default_rng(seed)
-    sizes = np.bincount(y[rows])
-    caps = np.arange(1, sizes.max() + 1)
-    cap = caps[np.minimum(sizes, caps[:, None]).sum(axis=1) <= max(limit, len(sizes))].max()
-    shuffled = rng.permutation(rows)
-    ordered = shuffled[np.argsort(y[shuffled], kind="stable")]
-    place = np.arange(len(ordered)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return np.sort(ordered[place < cap])
-
-
-def subsample(rows: np.ndarray, limit: int, seed: int) -> np.ndarray:
-    if len(rows) <= limit:
-        return rows
-    return np.sort(np.random.default_rng(seed).choice(rows, limit, replace=False))
-
-
-def halves(rows: np.ndarray, y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """A random split in two that shares out each class evenly."""
-    shuffled = np.random.default_rng(seed).permutation(rows)
-    ordered = shuffled[np.argsort(y[shuffled], kind="stable")]
-    return ordered[::2], ordered[1::2]
 
 
 def score_forest(

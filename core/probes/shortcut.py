@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from splitproof.core.common.errors import listing
-from splitproof.core.common.text import percent
+from splitproof.core.common.text import listing, percent
 from splitproof.core.measures.counts import crosstab
+from splitproof.core.measures.draws import halves, thinned
 from splitproof.core.models.metrics import balanced_accuracy, confusion
 from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
-from splitproof.core.probes.scoring import halves, score_forest, thinned
+from splitproof.core.probes.scoring import score_forest
 from splitproof.core.probes.subject import Subject, rank
 
 ROWS, LEAST_ROWS, MOST_BINS = 16_000, 20, 512
@@ -53,15 +53,15 @@ class Attempt:
         )
 
 
-def shortcut(subject: Subject) -> Outcome:
-    subject.need_features()
-    tasks = _tasks(subject)
-    single = [_by_feature(subject, name, tasks) for name in subject.candidates]
+def shortcut(context: Subject) -> Outcome:
+    context.need_features()
+    tasks = _tasks(context)
+    single = [_by_feature(context, name, tasks) for name in context.candidates]
     single.sort(key=lambda attempt: -attempt.score)
-    context = _by_context(subject, tasks)
-    solvers = [attempt for attempt in (*single, *context) if attempt.solves]
-    named = [attempt for attempt in (single[0], *context) if attempt.solves]
-    unsure = [attempt for attempt in (*single, *context) if attempt.score >= attempt.bar]
+    by_context = _by_context(context, tasks)
+    solvers = [attempt for attempt in (*single, *by_context) if attempt.solves]
+    named = [attempt for attempt in (single[0], *by_context) if attempt.solves]
+    unsure = [attempt for attempt in (*single, *by_context) if attempt.score >= attempt.bar]
     if solvers:
         message = " ".join(f"{attempt.means} {attempt.note}." for attempt in named or solvers[:1])
     elif unsure:
@@ -71,31 +71,31 @@ def shortcut(subject: Subject) -> Outcome:
             f"No single feature, threshold, identifier or order solves the task. {single[0].means} "
             f"comes closest among the features: it {single[0].note}."
         )
-    listed = [*context, *(a for i, a in enumerate(single[:15]) if i < 3 or a.solves)]
+    listed = [*by_context, *(a for i, a in enumerate(single[:15]) if i < 3 or a.solves)]
     return Outcome(
         status=flag_if(solvers, is_open=unsure),
         message=message,
-        value=max(attempt.score for attempt in solvers or (single[0], *context)),
+        value=max(attempt.score for attempt in solvers or (single[0], *by_context)),
         columns=tuple(dict.fromkeys(name for attempt in solvers for name in attempt.columns)),
         rows=len(tasks[0].train) + len(tasks[0].test),
         details=(
             *(Detail(subject=attempt.means, note=f"It {attempt.note}.") for attempt in listed),
-            *_isolated_classes(subject),
+            *_isolated_classes(context),
         ),
     )
 
 
-def _tasks(subject: Subject) -> list[Task]:
+def _tasks(context: Subject) -> list[Task]:
     """Naming the class, and telling attack from benign where that is another task."""
-    targets = {"the class": subject.y}
-    if len(subject.classes) > 2:
-        targets["attack from benign"] = (~subject.tags["benign"]).to_numpy().astype(int)
+    targets = {"the class": context.y}
+    if len(context.classes) > 2:
+        targets["attack from benign"] = (~context.tags["benign"]).to_numpy().astype(int)
     tasks = []
     for name, y in targets.items():
         rows = np.flatnonzero(np.bincount(y)[y] >= LEAST_ROWS)
         if len(np.unique(y[rows])) > 1:
-            rows = thinned(rows, y, ROWS, subject.seed)
-            tasks.append(Task(name, y, *halves(rows, y, subject.seed)))
+            rows = thinned(rows, y, ROWS, context.seed)
+            tasks.append(Task(name, y, *halves(rows, y, context.seed)))
     if not tasks:
         raise MissingInputError(f"It needs two classes with {LEAST_ROWS} rows each.")
     return tasks
@@ -118,8 +118,8 @@ def _simple_rules(values: np.ndarray, task: Task) -> tuple[float, float]:
     return scores[0], scores[1]
 
 
-def _by_feature(subject: Subject, name: str, tasks: list[Task]) -> Attempt:
-    values, attempts = subject.ranks([name])[:, 0], []
+def _by_feature(context: Subject, name: str, tasks: list[Task]) -> Attempt:
+    values, attempts = context.ranks([name])[:, 0], []
     for task in tasks:
         lookup, threshold = _simple_rules(values, task)
         if threshold >= min(lookup, SOLVED_BY_FEATURE):
@@ -129,33 +129,33 @@ def _by_feature(subject: Subject, name: str, tasks: list[Task]) -> Attempt:
     return max(attempts, key=lambda attempt: attempt.score)
 
 
-def _by_context(subject: Subject, tasks: list[Task]) -> list[Attempt]:
+def _by_context(context: Subject, tasks: list[Task]) -> list[Attempt]:
     task = tasks[0]
     bar = task.chance + SOLVED_BY_CONTEXT * (1 - task.chance)
     orders: list[tuple[str, tuple[str, ...], np.ndarray]]
-    orders = [("Row order alone", (), np.arange(subject.size))]
-    if subject.has_time:
-        time = rank(subject.tag("time"))
-        orders.append(("Time alone", tuple(subject.card.names("time")), time))
+    orders = [("Row order alone", (), np.arange(context.size))]
+    if context.has_time:
+        time = rank(context.tag("time"))
+        orders.append(("Time alone", tuple(context.card.names("time")), time))
     attempts = [
         Attempt(means, columns, task, max(_simple_rules(values, task)), bar)
         for means, columns, values in orders
     ]
-    if names := subject.card.names("identifier", "device"):
-        x = subject.ranks(names)
-        (scored,) = score_forest(x, task.y, task.train, task.test, seed=subject.seed, trees=15)
+    if names := context.card.names("identifier", "device"):
+        x = context.ranks(names)
+        (scored,) = score_forest(x, task.y, task.train, task.test, seed=context.seed, trees=15)
         telling = tuple(names[i] for i in np.argsort(-scored.gain)[:6] if scored.gain[i] > 0.01)
         means = f"A model of the identifiers alone ({listing(telling, 4)})"
         attempts.insert(0, Attempt(means, telling, task, balanced_accuracy(scored.counts), bar))
     return attempts
 
 
-def _isolated_classes(subject: Subject) -> list[Detail]:
+def _isolated_classes(context: Subject) -> list[Detail]:
     """Classes that one column sets apart from all others. It may be honest, so it is no flag."""
-    names = [*subject.candidates, *filter(subject.is_number, subject.card.names("identifier"))]
-    x, details = subject.ranks(names), []
-    for code, name in enumerate(subject.classes):
-        members = subject.y == code
+    names = [*context.candidates, *filter(context.is_number, context.card.names("identifier"))]
+    x, details = context.ranks(names), []
+    for code, name in enumerate(context.classes):
+        members = context.y == code
         if members.sum() >= 10 and not members.all():
             # Ranks run from 0 to 1, so this is the Mann-Whitney statistic.
             auc = 0.5 + np.abs(x[members].mean(axis=0, dtype=float) - 0.5) / (1 - members.mean())

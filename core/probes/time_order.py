@@ -7,11 +7,11 @@ from splitproof.core.probes.findings import MissingInputError, Outcome, flag_if
 from splitproof.core.probes.subject import Subject
 
 
-def time_order(subject: Subject) -> Outcome:
-    if not subject.has_time:
+def time_order(context: Subject) -> Outcome:
+    if not context.has_time:
         raise MissingInputError("The data has no time column. Name one with --time.")
     time, split = pl.col("time"), pl.col("split")
-    timed = subject.timeline.filter(time.is_not_null(), time.is_not_nan())
+    timed = context.timeline.filter(time.is_not_null(), time.is_not_nan())
     train, test = timed.filter(split == "train"), timed.filter(split == "test")
     first_test = test.select(time.min()).collect(engine="streaming").item()
     last_train = train.select(time.max()).collect(engine="streaming").item()
@@ -29,6 +29,6 @@ def time_order(subject: Subject) -> Outcome:
             else "No training row is later than any test row."
         ),
         value=late / trained,
-        columns=tuple(subject.card.names("time")),
+        columns=tuple(context.card.names("time")),
         rows=trained + tested,
     )

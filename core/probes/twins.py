@@ -6,26 +6,26 @@ from splitproof.core.common.text import percent
 from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
 from splitproof.core.probes.subject import Subject
 
-TOLERATED = 0.01
+TOLERATED_TWINS = 0.01
 
 
-def twins(subject: Subject) -> Outcome:
-    if not subject.candidates:
+def twins(context: Subject) -> Outcome:
+    if not context.candidates:
         raise MissingInputError("It needs a feature.")
     twin = pl.col("twin")
     classes, distinct = pl.collect_all(
         [
-            subject.population.group_by(pl.col("class").cast(pl.String))
+            context.population.group_by(pl.col("class").cast(pl.String))
             .agg(rows=pl.len(), twinned=(twin >= 0).sum())
             .sort(pl.col("twinned") / pl.col("rows"), "class", descending=[True, False]),
-            subject.population.select(twin.filter(twin >= 0).n_unique()),
+            context.population.select(twin.filter(twin >= 0).n_unique()),
         ],
         engine="streaming",
     )
-    total, twinned = subject.input_rows, int(classes["twinned"].sum())
+    total, twinned = context.input_rows, int(classes["twinned"].sum())
     repeats = twinned - distinct.item()
     return Outcome(
-        status=flag_if(twinned > TOLERATED * total),
+        status=flag_if(twinned > TOLERATED_TWINS * total),
         message=(
             f"{twinned:,} rows ({percent(twinned / total)}) equal another row in every feature. "
             f"Keeping one of each would remove {repeats:,}."

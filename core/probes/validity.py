@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from splitproof.core.common.errors import listing
+from splitproof.core.common.text import listing
 from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
 from splitproof.core.probes.subject import Subject
 
@@ -18,17 +18,17 @@ MOST_CORRUPT = 0.2
 SMALL_CLASS = 100
 
 
-def validity(subject: Subject) -> Outcome:
-    numbers = [name for name in subject.candidates if subject.is_number(name)]
+def validity(context: Subject) -> Outcome:
+    numbers = [name for name in context.candidates if context.is_number(name)]
     if not numbers:
         raise MissingInputError("It needs a numeric feature.")
     faults = [
         Detail(subject=name, note=note)
         for name in numbers
-        if (note := _fault(name, subject.numbers(name)))
+        if (note := _fault(name, context.numbers(name)))
     ]
-    constant = [name for name in subject.candidates if subject.values[name].n_unique() == 1]
-    sizes = subject.labelled.group_by(pl.col("class").cast(pl.String)).len().sort("len", "class")
+    constant = [name for name in context.candidates if context.values[name].n_unique() == 1]
+    sizes = context.labelled.group_by(pl.col("class").cast(pl.String)).len().sort("len", "class")
     small = sizes.filter(pl.col("len") < SMALL_CLASS).collect(engine="streaming")
     columns = tuple(fault.subject for fault in faults)
     sentences = [
@@ -45,7 +45,7 @@ def validity(subject: Subject) -> Outcome:
         message=" ".join(sentences),
         value=len(faults),
         columns=columns,
-        rows=subject.size,
+        rows=context.size,
         details=(
             *faults,
             *(Detail(subject=c, note=f"Rows: {n}, too few to score.") for c, n in small.rows()),

@@ -7,7 +7,8 @@ from typing import ClassVar
 
 import polars as pl
 
-from splitproof.core.common.errors import InputError, choices, listing
+from splitproof.core.common.errors import InputError, choices
+from splitproof.core.common.text import listing
 from splitproof.core.reading import limits
 from splitproof.core.reading.base import Head, Options
 from splitproof.core.reading.files import BAD_ZIP, Source, as_plain_file, cache_folder, keep

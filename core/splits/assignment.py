@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from splitproof.core.census.index import Cells, RowIndex
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.text import listing
 from splitproof.core.splits.by_rows import file_split, random_split, stratified_split, time_split
 from splitproof.core.splits.holdouts import ClassRoles
 from splitproof.core.splits.placement import SplitCounts
@@ -23,7 +24,7 @@ NOT_ROUTED = Routing(
 
 @dataclass(frozen=True)
 class Assignment:
-    place: np.ndarray
+    split_code: np.ndarray
     """Per row, after any twin quarantine."""
     routing: Routing
     cost: float | None = None
@@ -54,7 +55,7 @@ def assign_rows(
     if kind == "device":
         split = split_devices(cells, roles, settings)
         return Assignment(
-            repair(split.place[index.cell], cells, index, roles), split.routing, split.cost
+            repair(split.split_code[index.cell], cells, index, roles), split.routing, split.cost
         )
 
     label = cells.label.astype(np.min_scalar_type(len(cells.classes)))[index.cell]

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.census.columns import positions_in
-from splitproof.core.common.errors import InputError, choices, listing
+from splitproof.core.common.errors import InputError, choices
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.measures.counts import run_starts, tally
 from splitproof.core.measures.draws import stable_rng

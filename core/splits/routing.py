@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 
 from splitproof.core.census.index import NO_DEVICE, Cells
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.record import Record
+from splitproof.core.common.text import listing
 from splitproof.core.splits.grouped import GroupedRows, GroupSplitProblem, least_rows
 from splitproof.core.splits.holdouts import ClassRoles
 from splitproof.core.splits.places import TEST, UNKNOWN_DEVICE, UNKNOWN_LABEL
@@ -29,7 +30,7 @@ NO_HOLDOUT = Routing(mode="none", reason="No class is held out, so the run is cl
 
 @dataclass(frozen=True)
 class DeviceSplit:
-    place: np.ndarray
+    split_code: np.ndarray
     """Per cell, before twin quarantine."""
     routing: Routing
     cost: float

@@ -9,9 +9,10 @@ import numpy as np
 import tomli_w
 
 from splitproof.core.census.census import load_census
-from splitproof.core.common.errors import InputError, listing
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import cluster, each
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.common.text import listing
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.keywords import ReadKeywords
 from splitproof.core.evidence.folder import require_free

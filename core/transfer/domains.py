@@ -12,7 +12,8 @@ from splitproof.core.census.index import NO_DEVICE
 from splitproof.core.census.parts import read_part
 from splitproof.core.census.signatures import sign
 from splitproof.core.census.survey import Census, part_spans, read_tag
-from splitproof.core.models.samples import Samples, distinct_values
+from splitproof.core.evidence.samples import Samples
+from splitproof.core.models.samples import distinct_values
 from splitproof.core.splits.assignment import assign_rows, require_known_rows
 from splitproof.core.splits.holdouts import ClassRoles
 from splitproof.core.splits.places import TEST, TRAIN, VALIDATION
@@ -43,8 +44,8 @@ class Domain:
     @cached_property
     def distinct_test(self) -> tuple[Samples, np.ndarray]:
         """The distinct test rows, and each test row's place among them."""
-        first, place = distinct_values(self.test.values.to_struct())
-        return Samples(self.test.tags[first], self.test.values[first]), place
+        first, split_code = distinct_values(self.test.values.to_struct())
+        return Samples(self.test.tags[first], self.test.values[first]), split_code
 
     @property
     def can_teach(self) -> bool:
@@ -150,14 +151,16 @@ class DatasetSample:
 
     def domain(self, name: str, protocol: Protocol, seed: int) -> Domain:
         census = self.census
-        place = assign_rows(
+        split_code = assign_rows(
             census.cells,
             census.index.take(self.rows),
             lambda tag: read_tag(census.table, tag)[self.rows],
             ClassRoles.of(census.table.card, ()),
             SplitSettings(holdout=(), split=self.split_kind(protocol), seed=seed),
-        ).place
-        return Domain(name, *(self.samples.filter(place == p) for p in (TRAIN, VALIDATION, TEST)))
+        ).split_code
+        return Domain(
+            name, *(self.samples.filter(split_code == p) for p in (TRAIN, VALIDATION, TEST))
+        )
 
 
 def pool(name: str, domains: Sequence[Domain], settings: CrossSettings) -> Domain:

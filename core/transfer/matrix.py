@@ -8,6 +8,7 @@ import polars as pl
 
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.models.metrics import (
     BINARY_LABELS,
     CLOSED_SET,
@@ -19,7 +20,7 @@ from splitproof.core.models.metrics import (
 )
 from splitproof.core.models.predictions import Predictions
 from splitproof.core.models.results import Failure
-from splitproof.core.models.samples import Fold, Samples
+from splitproof.core.models.samples import Fold
 from splitproof.core.models.training import Job, fit_all
 from splitproof.core.models.zoo import Model
 from splitproof.core.transfer.adaptation import METHODS

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from splitproof.core.charts import models as charts
+from splitproof.core.common.text import words
 from splitproof.core.models import tables
 from splitproof.core.models.results import Bench, Result
 from splitproof.core.models.zoo import title
 from splitproof.pages.parts import show
 from splitproof.pages.parts.model_store import pick_model, score_table
 from splitproof.pages.parts.model_threshold import pick_threshold, scores_of
-from splitproof.pages.parts.text import words
 
 METHODS = {
     "gain": "Each feature's share of what the trees' splits gained on train.",

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from splitproof.core.charts import models as charts
+from splitproof.core.common.text import words
 from splitproof.core.models import tables
 from splitproof.core.models.metrics import TITLES
 from splitproof.core.models.results import Bench
@@ -14,7 +15,7 @@ from splitproof.pages.parts.model_store import (
     pick_model,
     score_table,
 )
-from splitproof.pages.parts.text import plain, words
+from splitproof.pages.parts.text import plain
 
 
 def describe(bench: Bench) -> str:

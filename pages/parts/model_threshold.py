@@ -6,6 +6,7 @@ import streamlit as st
 
 from splitproof.core.charts.models import confusion_matrix
 from splitproof.core.charts.models_curves import pr_curves, roc_curves
+from splitproof.core.common.text import percent
 from splitproof.core.models.metrics import BINARY_LABELS
 from splitproof.core.models.operating import AttackScores, attack_scores, operating_point
 from splitproof.core.models.results import Bench
@@ -13,7 +14,6 @@ from splitproof.core.models.tables import first_seeds
 from splitproof.core.models.zoo import title
 from splitproof.pages.parts import show
 from splitproof.pages.parts.model_store import pick_model, score_table
-from splitproof.pages.parts.text import percent
 
 PREVALENCES = 0.00001, 0.0001, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 0.9
 NO_SCORES = "This needs attack scores on benign and attack test rows: train on the binary task."

@@ -8,6 +8,7 @@ from xxhash import xxh3_128_hexdigest
 
 from splitproof.cache.jobs import Job
 from splitproof.core.common.files import atomic_file
+from splitproof.core.common.text import words
 from splitproof.core.common.workspace import workspace
 from splitproof.core.evidence.run import Run
 from splitproof.core.models.settings import BenchSettings, Task
@@ -15,7 +16,6 @@ from splitproof.core.models.task import default_features
 from splitproof.core.models.zoo import GROUPS, MODELS, title
 from splitproof.pages.parts.commands import Words
 from splitproof.pages.parts.job_panel import job_button
-from splitproof.pages.parts.text import words
 
 SWITCHES = {
     "--tune": ("Grid search", "Five folds inside train, by device. For the classical models."),

@@ -61,26 +61,3 @@ def plain(text: object) -> str:
     """For places that render Markdown: labels, captions, alerts, help and metrics."""
     broken_up = STILL_ACTIVE.sub(rf"\g<0>{WORD_JOINER}", " ".join(shown(text).split()))
     return PUNCTUATION.sub(r"\\\g<0>", broken_up)
-
-
-def words(name: str) -> str:
-    """One of our own identifiers, as the start of a sentence.
-
-    >>> words("NOT_CHECKED")
-    'Not checked'
-    """
-    return ACRONYMS.sub(lambda match: match[0].upper(), name.replace("_", " ").capitalize())
-
-
-def percent(share: float, decimals: int = 1) -> str:
-    """Only none is 0%, and only all is 100%.
-
-    >>> percent(0.0004), percent(0.996, 0), percent(1)
-    ('under 0.1%', 'over 99%', '100.0%')
-    """
-    step = 0.01 / 10**decimals
-    if 0 < share < step:
-        return f"under {step:.{decimals}%}"
-    if 1 - step < share < 1:
-        return f"over {1 - step:.{decimals}%}"
-    return f"{share:.{decimals}%}"

@@ -77,8 +77,8 @@ def test_a_run_sealed_again_does_not_get_the_splits_written_for_the_last(run, wo
     written = shlex.split(opened("runs", run="run").code[-1].value)[4]
     (work / written).mkdir()
     # As a later release might, this one splits the same data and settings in another way.
-    search = grouped.optimise
-    monkeypatch.setattr(grouped, "optimise", lambda *problem: (search(*problem) + 1) % 3)
+    optimise = grouped.optimise
+    monkeypatch.setattr(grouped, "optimise", lambda *problem: (optimise(*problem) + 1) % 3)
     again = audit(work / "flows.csv", work / "runs/again", config=run.config)
     assert (again.run_id, again.proof != run.proof) == (run.run_id, True)
     assert opened("runs", run="again").button[-1].label == "Write the splits"

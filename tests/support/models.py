@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.models import training, zoo
-from splitproof.core.models.samples import Fold, Samples
+from splitproof.core.models.samples import Fold
 
 CENTRES = {
     "benign": (0, 0, 0, 0),

@@ -12,8 +12,8 @@ from rich.text import Text
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
 from splitproof.core.cli.reading import Reading, reads_data
 from splitproof.core.cli.settings import ConfigFile
-from splitproof.core.common.errors import listing
 from splitproof.core.common.parallel import cluster
+from splitproof.core.common.text import listing
 
 if TYPE_CHECKING:
     from splitproof.core.census.inspection import Inspection

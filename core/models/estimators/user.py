@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
-from splitproof.core.common.errors import InputError, listing
-from splitproof.core.models.samples import in_proportion
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.text import listing
+from splitproof.core.measures.draws import in_proportion
 
 
 def detects_outliers(model: Any) -> bool:

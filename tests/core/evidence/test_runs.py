@@ -6,7 +6,7 @@ import pytest
 from engine import ROLES, assignments, splitproof, traffic
 
 from splitproof.core import InputError, audit, check, verify
-from splitproof.core.evidence.rows import quotas
+from splitproof.core.measures.draws import quotas
 
 HOSTILE = ["<b>x", "![x](u)", "=1+1", "a_b%"]
 

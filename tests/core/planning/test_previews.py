@@ -8,7 +8,6 @@ from splitproof.core.datasets.options import ReadOptions
 from splitproof.core.evidence.comparing import differences
 from splitproof.core.features.selection import Guards
 from splitproof.core.gates.verdict import judge
-from splitproof.core.planning import plan
 from splitproof.core.planning.config import Config
 from splitproof.core.planning.whatif import guard_sweep, rank_holdouts, threshold_grid
 
@@ -22,7 +21,7 @@ def diad(tmp_path_factory):
 def small_sample(monkeypatch, tmp_path):
     monkeypatch.setenv("SPLITPROOF_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(sample, "SAMPLE_ROWS", 12_000)
-    monkeypatch.setattr(plan, "SCREENING_ROWS", 4_000)
+    monkeypatch.setattr("splitproof.core.planning.plan.SCREENING_ROWS", 4_000)
 
 
 @pytest.mark.parametrize("split", ["device", "stratified", "random"])

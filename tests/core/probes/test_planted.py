@@ -8,9 +8,10 @@ from sklearn.metrics import confusion_matrix, f1_score, roc_auc_score
 from sklearn.utils import compute_sample_weight
 
 from splitproof.core import check, probe
+from splitproof.core.measures.draws import thinned
 from splitproof.core.probes.catalogue import PROBES
 from splitproof.core.probes.probe import subject_of
-from splitproof.core.probes.scoring import even_macro_f1, thinned
+from splitproof.core.probes.scoring import even_macro_f1
 
 RNG = np.random.default_rng
 FEATURES = ["f0", "f1", "f2", "f3", "frame_length"]
@@ -275,8 +276,8 @@ def test_rows_without_a_label_are_no_class(tmp_path):
     frame, test = traffic(rows=600), traffic(1, rows=300)
     blank = frame.head(2).with_columns(label=pl.lit(None, pl.String))
     run = check(pl.concat([frame, blank]), test, tmp_path / "run", label="label", device="host")
-    subject = subject_of(run)
-    conflict = PROBES["label_conflict"](subject)
+    context = subject_of(run)
+    conflict = PROBES["label_conflict"](context)
     assert (conflict.status, conflict.value, conflict.rows) == ("CLEAR", 1, 900)
-    assert PROBES["confounding"](subject).status == "CLEAR"
-    assert subject.classes == ["benign", "flood", "scan"]
+    assert PROBES["confounding"](context).status == "CLEAR"
+    assert context.classes == ["benign", "flood", "scan"]

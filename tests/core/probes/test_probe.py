@@ -70,8 +70,8 @@ def test_a_folder_that_is_no_run_gets_one_sentence(tmp_path):
 
 
 def on_real(real, tmp_path, name, *codes):
-    subject = subject_of(audit(real / name, tmp_path / "run"))
-    findings = [PROBES[code](subject) for code in codes]
+    context = subject_of(audit(real / name, tmp_path / "run"))
+    findings = [PROBES[code](context) for code in codes]
     assert {finding.status for finding in findings} == {"FLAG"}
     return findings
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from splitproof.core import InputError, cross, demo
 from splitproof.core.census.census import load_census
 from splitproof.core.cli.main import build
-from splitproof.core.models.samples import Samples
+from splitproof.core.evidence.samples import Samples
 from splitproof.core.transfer.adaptation import METHODS, Shape
 from splitproof.core.transfer.domains import DatasetSample
 from splitproof.core.transfer.matrix import adapted
