@@ -12,7 +12,7 @@ from splitproof.core import demo
 MEGABYTES = sized(1000, 10)
 LOAD = """
 import sys
-from splitproof.core.census.loading import load_table
+from splitproof.core.datasets.loading import load_table
 assert sum(part.rows for part in load_table(sys.argv[1]).parts) == int(sys.argv[2])
 """
 BARE = """

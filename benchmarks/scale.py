@@ -24,7 +24,7 @@ PREVIEWS = """
 import sys, time
 from splitproof.core import load_run
 from splitproof.core.gates.verdict import judge
-from splitproof.core.planning.plan import plan
+from splitproof.core.runs.preview import plan
 run = load_run(sys.argv[1])
 for change in {"seed": 1}, {"holdout": "sql_injection"}, {"ratios": (60, 20, 20)}:
     start = time.perf_counter()

@@ -12,12 +12,11 @@ import numpy as np
 import rivals
 from sklearn.model_selection import StratifiedGroupKFold
 
-from splitproof.core.census.census import load_census
-from splitproof.core.planning.config import Config
-from splitproof.core.splits.holdouts import ClassRoles
-from splitproof.core.splits.objective import UNITS, loads_of
-from splitproof.core.splits.routing import device_problem, route
-from splitproof.core.splits.search import greedy, optimise
+from splitproof.core.datasets.index import load_index
+from splitproof.core.runs.config import Config
+from splitproof.core.splits.assignment import device_problem, route
+from splitproof.core.splits.search import UNITS, greedy, loads_of, optimise
+from splitproof.core.splits.settings import ClassRoles
 
 DATASETS = [
     "ton_iot", "nf_ton_iot_v2", "nf_bot_iot_v2", "n_baiot/three_devices", "cicids2017_improved",
@@ -65,7 +64,7 @@ def best_of(problem, assignments):
 def run(bench):
     warnings.filterwarnings("ignore", "The least populated class")
     for path in measuring.samples(*DATASETS):
-        census = load_census(path)
+        census = load_index(path)
         cells, roles = census.cells, ClassRoles.of(census.table.card, ())
         problem = device_problem(cells, roles, Config(), route(cells, roles, 0.1))
         parts = problem.objective, problem.units, problem.base

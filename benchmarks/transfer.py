@@ -14,7 +14,7 @@ import psutil
 from measuring import main, samples, sized
 
 from splitproof import core
-from splitproof.core.census.census import load_census
+from splitproof.core.datasets.index import load_index
 from splitproof.core.transfer.results import ADAPTATION_TITLES, ALL_OTHERS
 
 DATASETS = {
@@ -40,7 +40,7 @@ def run(bench):
 
 def matrices(bench, paths):
     for path in paths:
-        load_census(path)
+        load_index(path)
     for model in "lightgbm", "forest":
         study = partial(core.cross, paths, model, sample=sized(SAMPLE), out=bench.fresh())
         seconds, result = bench.call(study)

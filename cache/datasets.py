@@ -15,8 +15,8 @@ from splitproof.cache.runs import data_roots
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import atomic_file, fingerprint
 from splitproof.core.common.workspace import workspace
-from splitproof.core.datasets.roots import confine, is_allowed
-from splitproof.core.evidence.manifest import MANIFEST
+from splitproof.core.reading.roots import confine, is_allowed
+from splitproof.core.runs.manifest import MANIFEST
 
 LIKELY_DATA = (".csv", ".tsv", ".parquet", ".xlsx", ".labeled", ".gz", ".zip")
 DEEPEST, MOST_FOLDERS, MOST_FILES_LISTED = 3, 400, 12

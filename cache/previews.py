@@ -3,19 +3,17 @@
 from functools import lru_cache
 
 from splitproof.cache.views import cached
-from splitproof.core.census.census import open_census
-from splitproof.core.census.survey import Census
-from splitproof.core.gates.measurements import Measurements
-from splitproof.core.planning.config import Config
-from splitproof.core.planning.plan import SplitPlan, plan, plan_split
-from splitproof.core.planning.whatif import HoldoutChoice, rank_holdouts
-from splitproof.core.splits.facts import SplitFacts
+from splitproof.core.datasets.index import DatasetIndex, open_index
+from splitproof.core.gates.gate import Measurements
+from splitproof.core.runs.config import Config
+from splitproof.core.runs.preview import HoldoutChoice, SplitPlan, plan, plan_split, rank_holdouts
 from splitproof.core.splits.settings import SplitSettings
+from splitproof.core.splits.statistics import SplitFacts
 
 
 @lru_cache(maxsize=4)
-def census(key: str) -> Census:
-    return open_census(key)
+def census(key: str) -> DatasetIndex:
+    return open_index(key)
 
 
 def split_settings(config: Config) -> SplitSettings:

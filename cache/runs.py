@@ -18,11 +18,10 @@ from splitproof.cache import jobs
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import fingerprint
 from splitproof.core.common.workspace import workspace
-from splitproof.core.datasets.roots import ROOTS_VARIABLE
-from splitproof.core.evidence.files import RunFiles
-from splitproof.core.evidence.records import SUMMARY
-from splitproof.core.evidence.run import Run, load_run
-from splitproof.core.handover.aliases import NO_NAMES, PrivateNames, alias_text
+from splitproof.core.reading.roots import ROOTS_VARIABLE
+from splitproof.core.reports.aliases import NO_NAMES, PrivateNames, alias_text
+from splitproof.core.runs.records import SUMMARY, RunFiles
+from splitproof.core.runs.run import Run, load_run
 
 DAYS_IN_TRASH = 30
 

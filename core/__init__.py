@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING
 _HOMES = {
     "InputError": "splitproof.core.common.errors",
     "StrictKFold": "splitproof.core.splits.strict_kfold",
-    "audit": "splitproof.core.evidence.audit",
+    "audit": "splitproof.core.runs.audit",
     "bench": "splitproof.core.models.bench",
-    "bundle": "splitproof.core.handover.bundle",
-    "check": "splitproof.core.evidence.check",
+    "bundle": "splitproof.core.reports.bundle",
+    "check": "splitproof.core.runs.audit",
     "cross": "splitproof.core.transfer.cross",
-    "demo": "splitproof.core.datasets.synthetic.demo",
+    "demo": "splitproof.core.synthetic.demo",
     "evaluate": "splitproof.core.evaluation.evaluate",
     "export_folds": "splitproof.core.evaluation.evaluate",
-    "export": "splitproof.core.handover.export",
-    "inspect": "splitproof.core.census.inspection",
-    "load_run": "splitproof.core.evidence.run",
-    "preview": "splitproof.core.planning.plan",
+    "export": "splitproof.core.reports.export",
+    "inspect": "splitproof.core.datasets.inspection",
+    "load_run": "splitproof.core.runs.run",
+    "preview": "splitproof.core.runs.preview",
     "probe": "splitproof.core.probes.probe",
-    "report": "splitproof.core.handover.report",
-    "verify": "splitproof.core.handover.verification",
+    "report": "splitproof.core.reports.report",
+    "verify": "splitproof.core.reports.verify",
 }
 __all__ = [
     "InputError",
@@ -44,21 +44,20 @@ __all__ = [
 
 # Editors and type checkers follow these imports, and Python takes the other branch.
 if TYPE_CHECKING:
-    from splitproof.core.census.inspection import inspect
     from splitproof.core.common.errors import InputError
-    from splitproof.core.datasets.synthetic.demo import demo
+    from splitproof.core.datasets.inspection import inspect
     from splitproof.core.evaluation.evaluate import evaluate, export_folds
-    from splitproof.core.evidence.audit import audit
-    from splitproof.core.evidence.check import check
-    from splitproof.core.evidence.run import load_run
-    from splitproof.core.handover.bundle import bundle
-    from splitproof.core.handover.export import export
-    from splitproof.core.handover.report import report
-    from splitproof.core.handover.verification import verify
     from splitproof.core.models.bench import bench
-    from splitproof.core.planning.plan import preview
     from splitproof.core.probes.probe import probe
+    from splitproof.core.reports.bundle import bundle
+    from splitproof.core.reports.export import export
+    from splitproof.core.reports.report import report
+    from splitproof.core.reports.verify import verify
+    from splitproof.core.runs.audit import audit, check
+    from splitproof.core.runs.preview import preview
+    from splitproof.core.runs.run import load_run
     from splitproof.core.splits.strict_kfold import StrictKFold
+    from splitproof.core.synthetic.demo import demo
     from splitproof.core.transfer.cross import cross
 else:
 

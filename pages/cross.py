@@ -8,28 +8,28 @@ import streamlit as st
 from splitproof.cache.datasets import resolve_path, suggestions
 from splitproof.cache.jobs import Job
 from splitproof.cache.runs import data_roots
-from splitproof.core.census.census import open_census
-from splitproof.core.charts import transfer as charts
-from splitproof.core.charts.models import confusion_matrix
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import atomic_file, fingerprint
 from splitproof.core.common.text import listing, words
 from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.card import DatasetCard
+from splitproof.core.datasets.index import open_index
 from splitproof.core.datasets.profile import Concept
 from splitproof.core.models.metrics import BINARY_LABELS, CLOSED_SET, TITLES
-from splitproof.core.transfer import tables
-from splitproof.core.transfer.choices import names_of
+from splitproof.core.reports.charts import transfer as charts
+from splitproof.core.reports.charts.models import confusion_matrix
+from splitproof.core.transfer import results
 from splitproof.core.transfer.concepts import FIDELITIES, UNITS, ConceptMap, usable_columns
+from splitproof.core.transfer.cross import names_of
 from splitproof.core.transfer.formulas import SYNTAX
 from splitproof.core.transfer.results import (
     ADAPTATION_TITLES,
     PROTOCOL_TITLES,
     Cross,
+    DatasetSettings,
     Pair,
     list_crosses,
 )
-from splitproof.core.transfer.settings import DatasetSettings
 from splitproof.pages.parts import show
 from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.commands import Words, config_arguments
@@ -87,8 +87,8 @@ def form(is_first: bool) -> Job | None:
 
 def _config_arguments(paths: dict[str, Path]) -> Words:
     saved = {name: saved_map(path) for name, path in paths.items()}
-    tables = {name: settings.model_dump(exclude_defaults=True) for name, settings in saved.items()}
-    return config_arguments({"datasets": tables}) if any(tables.values()) else []
+    results = {name: settings.model_dump(exclude_defaults=True) for name, settings in saved.items()}
+    return config_arguments({"datasets": results}) if any(results.values()) else []
 
 
 def saved_map(dataset: Path) -> DatasetSettings:
@@ -113,7 +113,7 @@ def concept_editor(datasets: dict[str, Path]) -> None:
     job = job_button("Read its columns", f"columns:{fingerprint(str(path), reading)}", command)
     if job is None or job.state != "done":
         return
-    card = open_census(job.result["key"]).table.card
+    card = open_index(job.result["key"]).table.card
     st.caption(f"Numeric columns: {plain(listing(usable_columns(card), 150))}")
     st.caption(f"In a formula, {plain(SYNTAX)} Totals and rates follow from the first five.")
     with st.form(f"concepts:{path}", border=False):
@@ -172,7 +172,7 @@ def describe(cross: Cross) -> str:
 def present(cross: Cross) -> None:
     if synthetic := [dataset.name for dataset in cross.datasets if dataset.synthetic]:
         st.info(f"Synthetic data: {plain(', '.join(synthetic))}.", icon=":material/science:")
-    st.markdown(f"**Features:** {plain(listing(map(tables.marked, cross.features), 30))}")
+    st.markdown(f"**Features:** {plain(listing(map(results.marked, cross.features), 30))}")
     caveats(cross.notes, cross.failures)
     views = {
         "Matrix": _matrix,
@@ -283,7 +283,7 @@ def _helps(cross: Cross) -> None:
     st.caption(ADAPTATIONS)
     for protocol in cross.settings.protocols:
         st.subheader(PROTOCOL_TITLES[protocol], anchor=False, help=PROTOCOLS[protocol])
-        score_table(tables.adaptation_rows(cross, model, protocol, metric))
+        score_table(results.adaptation_rows(cross, model, protocol, metric))
 
 
 def _mapping(cross: Cross) -> None:
@@ -291,7 +291,7 @@ def _mapping(cross: Cross) -> None:
         "Exact is the quantity itself, derived follows by arithmetic, and a proxy only resembles "
         "it. A concept is used when every dataset has it."
     )
-    if rows := tables.mapping_rows(cross.datasets):
+    if rows := results.mapping_rows(cross.datasets):
         show.text_table(rows)
     else:
         st.caption("These datasets have no concepts, so the columns of their schema are used.")

@@ -8,19 +8,17 @@ import streamlit as st
 
 from splitproof.cache import datasets, jobs, previews
 from splitproof.cache.jobs import Command
-from splitproof.core.census.index import Cells
-from splitproof.core.census.inspection import Inspection
-from splitproof.core.census.origins import origin_of
-from splitproof.core.charts import dataset as charts
 from splitproof.core.common.files import fingerprint
 from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
-from splitproof.core.datasets.catalog import list_profiles
-from splitproof.core.datasets.corrections import corrected
-from splitproof.core.datasets.limits import MAX_UPLOAD_BYTES
-from splitproof.core.datasets.options import NONE, ReadOptions
-from splitproof.core.datasets.profile import Role
-from splitproof.core.datasets.synthetic.demo import CORPORA
+from splitproof.core.datasets.corrections import corrected_options
+from splitproof.core.datasets.index import Cells
+from splitproof.core.datasets.inspection import Inspection
+from splitproof.core.datasets.loading import origin_of
+from splitproof.core.datasets.profile import NONE, ReadOptions, Role, list_profiles
+from splitproof.core.reading.limits import MAX_UPLOAD_BYTES
+from splitproof.core.reports.charts import data as charts
+from splitproof.core.synthetic.demo import CORPORA
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import require_owner
 from splitproof.pages.parts.commands import Words, option, reading_arguments
@@ -277,7 +275,9 @@ def role_editor(card: DatasetCard, source: Path | str | None) -> None:
     if source is None:
         st.caption("To correct these, open the dataset's files above.")
         return
-    options = corrected(card, {row["Column"]: row["Role"] for row in columns}, families, benign)
+    options = corrected_options(
+        card, {row["Column"]: row["Role"] for row in columns}, families, benign
+    )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input(
             "Save as a profile named",

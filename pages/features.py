@@ -4,17 +4,16 @@ from typing import Literal
 
 import streamlit as st
 
-from splitproof.core.charts import features as charts
-from splitproof.core.charts.gates import guard_frontier
-from splitproof.core.charts.leakage import frontier as model_frontier
 from splitproof.core.common.text import plural, rounded, words
-from splitproof.core.evidence.figures import OUTCOMES
-from splitproof.core.features.health import HIGH_CORRELATION, Health
-from splitproof.core.features.selection import above_chance
-from splitproof.core.features.suggestion import suggest_guards
-from splitproof.core.gates.catalog import GATES
-from splitproof.core.planning.whatif import guard_sweep
-from splitproof.core.probes.stored import load_probes
+from splitproof.core.features.preprocessing import HIGH_CORRELATION, Health
+from splitproof.core.features.selection import above_chance, suggest_guards
+from splitproof.core.gates.verdict import GATES
+from splitproof.core.probes.results import load_probes
+from splitproof.core.reports.charts import data as charts
+from splitproof.core.reports.charts.gates import guard_frontier
+from splitproof.core.reports.charts.leakage import frontier as model_frontier
+from splitproof.core.runs.figures import OUTCOMES
+from splitproof.core.runs.preview import guard_sweep
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.sealing import governed_split_button, verdict_bar
 from splitproof.pages.parts.text import plain

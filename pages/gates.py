@@ -3,13 +3,12 @@
 import streamlit as st
 
 from splitproof.cache import previews
-from splitproof.core.charts import gates as charts
-from splitproof.core.charts.gates import baseline_comparison
 from splitproof.core.common.text import listing, rounded
-from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.gate import Gate, GateResult
-from splitproof.core.gates.verdict import FAR
-from splitproof.core.planning.whatif import GridPoint, threshold_grid
+from splitproof.core.gates.verdict import FAR, GATES
+from splitproof.core.reports.charts import gates as charts
+from splitproof.core.reports.charts.gates import baseline_comparison
+from splitproof.core.runs.preview import GridPoint, threshold_grid
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.sealing import governed_split_button, verdict_bar
 from splitproof.pages.parts.text import shown

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from splitproof.core.charts import leakage as charts
-from splitproof.core.probes.findings import Finding, ProbeResult
-from splitproof.core.probes.stored import load_probes
+from splitproof.core.probes.results import Finding, ProbeResult, load_probes
+from splitproof.core.reports.charts import leakage as charts
 from splitproof.pages.parts import show
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.job_panel import job_button

@@ -7,8 +7,8 @@ import streamlit as st
 from splitproof.cache.datasets import demo_folder
 from splitproof.cache.jobs import Command
 from splitproof.core.common.text import listing, percent, plural, words
-from splitproof.core.evidence.run import Run
-from splitproof.core.gates.catalog import GATES
+from splitproof.core.gates.verdict import GATES
+from splitproof.core.runs.run import Run
 from splitproof.pages.parts import runs, show, url, verdict
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.sealing import demo_commands, governed_split_button, seal, with_output

@@ -10,9 +10,9 @@ from splitproof.cache import jobs, runs
 from splitproof.cache.runs import RunEntry
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.text import listing, words
-from splitproof.core.evidence.manifest import MANIFEST
-from splitproof.core.evidence.run import Run
-from splitproof.core.gates.catalog import GATES
+from splitproof.core.gates.verdict import GATES
+from splitproof.core.runs.manifest import MANIFEST
+from splitproof.core.runs.run import Run
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.downloads import download_panel

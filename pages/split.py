@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from splitproof.core.charts import split as charts
 from splitproof.core.common.text import listing, percent, plural, words
-from splitproof.core.gates.composition import REASON_WORDS
-from splitproof.core.handover.aliases import device_alias
-from splitproof.core.splits.facts import SplitFacts
+from splitproof.core.gates.split_gates import REASON_WORDS
+from splitproof.core.reports.aliases import device_alias
+from splitproof.core.reports.charts import data as charts
+from splitproof.core.splits.statistics import SplitFacts
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.sealing import governed_split_button, verdict_bar

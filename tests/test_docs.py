@@ -20,8 +20,8 @@ from docs import (
 )
 from splitproof.core import demo
 from splitproof.core.cli.main import build
-from splitproof.core.gates.catalog import GATES
-from splitproof.core.planning.config import Config
+from splitproof.core.gates.verdict import GATES
+from splitproof.core.runs.config import Config
 
 USUAL_AUDIT = ["audit", "demo/diad", "--out"]
 # Appended to the long trainings, which are those in text blocks. The last of an option counts.

@@ -11,7 +11,7 @@ from splitproof.core.cli.console import Output
 from splitproof.core.common.text import listing
 
 if TYPE_CHECKING:
-    from splitproof.core.evidence.run import Run
+    from splitproof.core.runs.run import Run
 
 COLOURS = {"PASS": "green", "FAIL": "red", "NOT_CHECKED": "yellow", "NOT_APPLICABLE": "dim"}
 
@@ -27,7 +27,7 @@ def finish_with_verdict(output: Output, run: Run) -> None:
 
 
 def _described(run: Run) -> list[RenderableType]:
-    from splitproof.core.gates.catalog import GATES
+    from splitproof.core.gates.verdict import GATES
 
     split, judgement = run.measurements.split, run.judgement
     table = Table("Gate", "Status", "Value", "Threshold", box=None, pad_edge=False)

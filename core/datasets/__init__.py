@@ -1,1 +1,1 @@
-"""From files to understood columns: profiles, taxonomy lock, reading and vendors."""
+"""What a dataset means: profiles, roles, taxonomy, devices, and the index of counts and twins."""

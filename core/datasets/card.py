@@ -1,10 +1,13 @@
-"""Everything that is known about a dataset apart from its rows. Runs store this card."""
+"""A dataset once it is read: its card, which runs store, and its Parquet parts."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
+from splitproof.core.common.files import fingerprint
 from splitproof.core.common.record import Record
-from splitproof.core.datasets.options import ReadOptions
-from splitproof.core.datasets.profile import Concept, Role
+from splitproof.core.datasets.profile import Concept, ReadOptions, Role
 
 
 class Column(Record):
@@ -62,3 +65,33 @@ class DatasetCard(Record):
 
     def names(self, *roles: Role) -> list[str]:
         return [column.name for column in self.columns if column.role in roles]
+
+
+@dataclass(frozen=True)
+class Part:
+    """Consecutive rows of the dataset, few enough to hold in memory."""
+
+    values: Path
+    """Every column of the card: numbers as Float64, text as String, missing as null or NaN."""
+    sha256: str
+    """Of the `values` file."""
+    tags: Path
+    """Per row: `source_file`, `source_row` (from 0), `class` (a name in the card), `device`
+    (null if unknown) and `time` (Float64 seconds, null if unknown)."""
+    tags_sha256: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class Table:
+    card: DatasetCard
+    parts: tuple[Part, ...]
+    """In order of source path, then of row."""
+    vendors: dict[str, str]
+    """Device to vendor, for the devices whose vendor is known."""
+
+    @cached_property
+    def key(self) -> str:
+        """Names the content, so a run's copy of a table has the key of the original."""
+        contents = [(part.sha256, part.tags_sha256) for part in self.parts]
+        return fingerprint(self.card.model_dump(mode="json"), contents, self.vendors)

@@ -7,13 +7,20 @@ from typing import Any
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
-from splitproof.core.datasets.catalog import chosen_profile, store_profile
 from splitproof.core.datasets.names import UNNAMED, find_column, matches
-from splitproof.core.datasets.options import NONE, ReadOptions
-from splitproof.core.datasets.profile import KnownClass, Layout, Profile, Role
+from splitproof.core.datasets.profile import (
+    NONE,
+    KnownClass,
+    Layout,
+    Profile,
+    ReadOptions,
+    Role,
+    chosen_profile,
+    store_profile,
+)
 
 
-def corrected(
+def corrected_options(
     card: DatasetCard,
     roles: Mapping[str, Role] | None = None,
     families: Mapping[str, str] | None = None,

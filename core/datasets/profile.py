@@ -1,13 +1,25 @@
-"""What a profile's TOML file can say about a dataset."""
+"""Profiles and reading options: what can be said about a dataset, and where profiles are kept."""
 
 import re
-from typing import Annotated, Literal
+import tomllib
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import Field, field_validator
 
+from splitproof.core.common.errors import InputError, choices
+from splitproof.core.common.files import atomic_file
 from splitproof.core.common.record import Record
+from splitproof.core.common.workspace import workspace
+from splitproof.core.reading.roots import confine
 
 Role = Literal["feature", "identifier", "label", "device", "time", "ignored"]
+NONE = "none"
+"""As a profile, device or time: use none, even where one would be recognised."""
+SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+BUILT_IN = Path(__file__).with_name("profiles")
 
 
 class Concept(Record):
@@ -118,3 +130,145 @@ def _check_pattern(pattern: str) -> str:
     except re.error as error:
         raise ValueError(f"{pattern!r} is not a regular expression: {error}.") from None
     return pattern
+
+
+class ReadOptions(Record):
+    """Each option wins over a recognised profile. A run stores them in its configuration."""
+
+    profile: str | None = None
+    """A profile's name, or the path of its TOML file."""
+    label: str | None = None
+    """A column, or `@file` or `@folder` for that part of the path. So too for `device`."""
+    device: str | None = None
+    time: str | None = None
+    drop: tuple[str, ...] = ()
+    oui: str | None = None
+    layout: str | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    day_first: bool | None = None
+    benign: str | None = None
+    roles: dict[str, Role] = {}
+    families: dict[str, str] = {}
+    """Label or class to family."""
+    definition: Profile | None = None
+    """A profile in full, so that a run does not depend on its author's workspace."""
+
+    @field_validator("drop", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("profile", "oui", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: object) -> object:
+        return str(value) if hasattr(value, "__fspath__") else value
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        mark = SEPARATOR_NAMES.get(value or "", value)
+        if mark is not None and (len(mark.encode()) != 1 or mark in '"\r\n\0'):
+            raise ValueError(f"The separator must be one character or `tab`, not {value!r}.")
+        return mark
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, value: str | None) -> str | None:
+        try:
+            "a".encode("utf-8" if value is None else value)
+        except LookupError, ValueError:
+            raise ValueError(
+                f"There is no encoding named {value!r}: try utf-8 or cp1252."
+            ) from None
+        return value
+
+
+def list_profiles() -> list[Profile]:
+    """The user's profiles first, since they win over those that ship."""
+    return [read_profile(path) for path in profile_files(ReadOptions())]
+
+
+def profile_files(options: ReadOptions) -> list[Path]:
+    """Every file that can decide how these options read a dataset."""
+    shipped = sorted(BUILT_IN.glob("*.toml"))
+    if options.definition or (options.profile and is_built_in(options.profile)):
+        return shipped
+    if options.profile == NONE:
+        return []
+    if options.profile and options.profile.lower().endswith(".toml"):
+        path = confine(Path(options.profile).expanduser())
+        if not path.is_file():
+            raise InputError(f"There is no profile at {options.profile}.")
+        return [path, *shipped]
+    return sorted(workspace("profiles").glob("[!.]*.toml")) + shipped
+
+
+def chosen_profile(options: ReadOptions) -> Profile | None:
+    """The profile that the options name, if they name one."""
+    if options.definition or options.profile in (None, NONE):
+        return options.definition
+    profiles = [read_profile(path) for path in profile_files(options)]
+    name = str(options.profile)
+    for profile in profiles:
+        if name.lower().endswith(".toml") or profile.name == name:
+            return profile
+    known = [profile.name for profile in profiles]
+    raise InputError(f"There is no profile named {name!r}: {choices(name, known)}")
+
+
+@lru_cache
+def is_built_in(name: str) -> bool:
+    return name in {path.stem for path in BUILT_IN.glob("*.toml")}
+
+
+def read_profile(path: Path) -> Profile:
+    try:
+        return _parse(path.read_bytes(), path.stem)
+    except ValueError as error:
+        raise InputError(f"The profile {path} cannot be used. {error}") from None
+
+
+@lru_cache(maxsize=64)
+def _parse(content: bytes, name: str) -> Profile:
+    return Profile.from_user({"name": name, **tomllib.loads(content.decode("utf-8-sig"))})
+
+
+def store_profile(profile: Profile, *, replace: bool = False) -> Path:
+    import tomli_w
+
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", profile.name):
+        raise InputError(
+            f"{profile.name!r} cannot name a profile: use up to 64 small letters, digits, - and _."
+        )
+    if is_built_in(profile.name) or profile.name == NONE:
+        raise InputError(f"The name {profile.name!r} belongs to Splitproof: choose another.")
+    path = workspace("profiles") / f"{profile.name}.toml"
+    if path.exists() and not replace:
+        raise InputError(f"You already have a profile named {profile.name!r}: choose another name.")
+    with atomic_file(path) as draft:
+        draft.write_bytes(tomli_w.dumps(profile.model_dump(exclude_defaults=True)).encode())
+    return path
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The fields of `ReadOptions`. `help(audit)` explains each."""
+
+    profile: str | Path
+    layout: str
+    label: str
+    device: str
+    time: str
+    benign: str
+    drop: str | Sequence[str]
+    roles: Mapping[str, Role]
+    families: Mapping[str, str]
+    oui: str | Path
+    separator: str
+    decimal: Literal[".", ","]
+    encoding: str
+    sheet: str
+    day_first: bool
+    definition: Profile | Mapping[str, Any]

@@ -8,18 +8,16 @@ from itertools import combinations, zip_longest
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress
 from splitproof.core.common.text import listing
-from splitproof.core.datasets.catalog import chosen_profile
-from splitproof.core.datasets.cells import Shape
-from splitproof.core.datasets.heads import HeadReader
 from splitproof.core.datasets.names import find_column, first_present, matches, snake, squash
-from splitproof.core.datasets.options import NONE, ReadOptions
-from splitproof.core.datasets.profile import Profile, Role
+from splitproof.core.datasets.profile import NONE, Profile, ReadOptions, Role, chosen_profile
 from splitproof.core.datasets.recognition import Aligned, align, recognise
 from splitproof.core.datasets.roles import DEVICE_NAMES, RoleChoice, is_label_name, role_by_name
-from splitproof.core.datasets.sources import Listing, no_data
 from splitproof.core.datasets.taxonomy import Taxonomy
 from splitproof.core.reading.base import Head
 from splitproof.core.reading.files import Source
+from splitproof.core.reading.formats import HeadReader
+from splitproof.core.reading.frames import Schema
+from splitproof.core.reading.sources import Listing, no_data
 
 PATH, FILE, FOLDER = "@path", "@file", "@folder"
 FROM_PATH = (PATH, FILE, FOLDER)
@@ -100,9 +98,9 @@ class ReadingPlan:
     decided: dict[str, RoleChoice]
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> Schema:
         pinned = self.pinned
-        return Shape(self.files.columns, pinned, pinned, self.profile.missing, self.shortened)
+        return Schema(self.files.columns, pinned, pinned, self.profile.missing, self.shortened)
 
     @property
     def pinned(self) -> tuple[str, ...]:

@@ -7,20 +7,21 @@ from dataclasses import dataclass, replace
 
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.text import listing
-from splitproof.core.datasets.catalog import (
+from splitproof.core.datasets.names import first_present, matches, snake
+from splitproof.core.datasets.profile import (
+    Layout,
+    Profile,
+    ReadOptions,
     chosen_profile,
     is_built_in,
     profile_files,
     read_profile,
 )
-from splitproof.core.datasets.names import first_present, matches, snake
-from splitproof.core.datasets.options import ReadOptions
-from splitproof.core.datasets.profile import Layout, Profile
 from splitproof.core.datasets.roles import is_label_name
-from splitproof.core.datasets.sources import UNOPENED, UNPACK_FIRST, Listing
 from splitproof.core.reading import limits
 from splitproof.core.reading.base import Head
 from splitproof.core.reading.numbers import looks_numeric
+from splitproof.core.reading.sources import UNOPENED, UNPACK_FIRST, Listing
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,12 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.datasets.card import Column
-from splitproof.core.datasets.cells import Tally
-from splitproof.core.datasets.limits import MAX_CLASSES
 from splitproof.core.datasets.names import UNNAMED, matches, snake, squash, words
 from splitproof.core.datasets.profile import Profile, Role
 from splitproof.core.datasets.taxonomy import Taxonomy, class_name
 from splitproof.core.datasets.times import EPOCH_SECONDS, epoch_unit
-from splitproof.core.reading.limits import MAX_CATEGORIES
+from splitproof.core.reading.frames import CellCounts
+from splitproof.core.reading.limits import MAX_CATEGORIES, MAX_CLASSES
 from splitproof.core.reading.parquet import scan_parquet
 
 LABEL_NAMES = (
@@ -101,7 +100,7 @@ class RoleEvidence:
     decided: dict[str, RoleChoice]
     """By the user, or as the label, device or time."""
     partial: dict[str, str]
-    tallies: dict[str, Tally]
+    tallies: dict[str, CellCounts]
     text: tuple[str, ...]
     observed: dict[str, RoleChoice]
     """What the rows show about columns that no name explains."""
@@ -162,7 +161,7 @@ def _inferred(name: str, evidence: RoleEvidence) -> RoleChoice:
     return choice or ("feature", f"{kind}, with no sign of an identifier, a time or a label.")
 
 
-def _role_by_pattern(tally: Tally) -> RoleChoice | None:
+def _role_by_pattern(tally: CellCounts) -> RoleChoice | None:
     look = value_pattern(tally.values)
     if look is None:
         return None

@@ -8,8 +8,7 @@ from fnmatch import fnmatch
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.datasets.card import ClassEntry
 from splitproof.core.datasets.names import squash
-from splitproof.core.datasets.options import ReadOptions
-from splitproof.core.datasets.profile import Profile
+from splitproof.core.datasets.profile import Profile, ReadOptions
 from splitproof.core.reading.base import tidy
 
 UNLABELLED = "(no label)"

@@ -6,22 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import Encoded, positions_in
-from splitproof.core.census.signatures import sign
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
+from splitproof.core.datasets.columns import Encoded, positions_in
 from splitproof.core.datasets.taxonomy import UNLABELLED
+from splitproof.core.datasets.twins import sign
 from splitproof.core.evaluation.results import EvaluationSettings
-from splitproof.core.evidence.run import Run
-from splitproof.core.evidence.samples import Samples
 from splitproof.core.features.clocks import find_clocks
-from splitproof.core.models.samples import distinct_rows, distinct_values
-from splitproof.core.models.settings import Task
+from splitproof.core.models.folds import distinct_rows, distinct_values
+from splitproof.core.models.results import Task
 from splitproof.core.models.task import labels_of, own_features, require_usable, truth_of
 from splitproof.core.models.zoo import Model
+from splitproof.core.runs.run import Run
+from splitproof.core.runs.samples import Samples
 from splitproof.core.splits.folds import session_columns, sessions
-from splitproof.core.splits.places import QUARANTINE, SPLITS
+from splitproof.core.splits.settings import QUARANTINE, SPLITS
 
 # The folds of one level then take about a gigabyte.
 SAMPLE_ROWS, SAMPLE_CELLS = 500_000, 20_000_000

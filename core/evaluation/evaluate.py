@@ -7,14 +7,12 @@ from typing import Any, Literal, Unpack
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.census import load_census
-from splitproof.core.census.index import NO_DEVICE
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.parallel import cluster
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.workspace import workspace
-from splitproof.core.datasets.keywords import ReadKeywords
-from splitproof.core.datasets.options import ReadOptions
+from splitproof.core.datasets.index import NO_DEVICE, load_index
+from splitproof.core.datasets.profile import ReadKeywords, ReadOptions
 from splitproof.core.evaluation.claims import claims
 from splitproof.core.evaluation.dataset import Dataset, default_sample, load_dataset
 from splitproof.core.evaluation.experiment import Experiment
@@ -30,17 +28,17 @@ from splitproof.core.evaluation.results import (
     fold_columns,
 )
 from splitproof.core.evaluation.scoring import Scorer
-from splitproof.core.evidence.audit import Data, as_run, audit
-from splitproof.core.evidence.manifest import inside
-from splitproof.core.evidence.run import Run
-from splitproof.core.evidence.store import save_result
 from splitproof.core.models import zoo
 from splitproof.core.models.checkpoints import resumable
 from splitproof.core.models.external import PredictionsFile
 from splitproof.core.models.results import Cost, Failure
 from splitproof.core.models.training import require_some
+from splitproof.core.runs.audit import Data, as_run, audit
+from splitproof.core.runs.manifest import checked_path
+from splitproof.core.runs.run import Run
+from splitproof.core.runs.store import save_result
 from splitproof.core.splits.folds import LEVELS, MAX_FOLDS, Level, make_folds, why_not
-from splitproof.core.splits.holdouts import ClassRoles, resolve_holdouts
+from splitproof.core.splits.settings import ClassRoles, resolve_holdouts
 
 File = Path | str
 STORED_TAGS = "source_file", "source_row", "class", "truth", "device", "weight"
@@ -164,7 +162,7 @@ def evaluate(
                 folder / one.predictions, compression="lz4"
             )
 
-    file = inside(run.path, f"evaluations/{result.id}/{EVALUATION_FILE}")
+    file = checked_path(run.path, f"evaluations/{result.id}/{EVALUATION_FILE}")
     return save_result(result, file, write)
 
 
@@ -286,7 +284,7 @@ def _run_of(
             )
         return run
     read = ReadOptions.from_user(reading)
-    census = load_census(source, read, progress)
+    census = load_index(source, read, progress)
     card, cells, key = census.table.card, census.cells, census.table.key
     folder = workspace("runs") / f"evaluated-{key[:12]}" if out is None else Path(out)
     if (run := as_run(folder)) and run.table.key == key:

@@ -10,18 +10,17 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.evaluation.dataset import Dataset
 from splitproof.core.evaluation.results import FoldSummary, LevelFolds
-from splitproof.core.evidence.samples import Samples
-from splitproof.core.features.on_sample import measure_sample
+from splitproof.core.features.measures import measure_sample
 from splitproof.core.features.selection import Guards, select
+from splitproof.core.models.folds import Fold
 from splitproof.core.models.predictions import Predictions
-from splitproof.core.models.results import Cost, Failure
-from splitproof.core.models.samples import Fold
-from splitproof.core.models.settings import TrainingSettings
+from splitproof.core.models.results import Cost, Failure, TrainingSettings
 from splitproof.core.models.training import Job, fit_all
 from splitproof.core.models.zoo import Model
+from splitproof.core.runs.samples import Samples
 from splitproof.core.splits.folds import Folds, Level, make_folds, why_not
-from splitproof.core.splits.placement import quarantine_twins
-from splitproof.core.splits.places import TRAIN, VALIDATION
+from splitproof.core.splits.settings import TRAIN, VALIDATION
+from splitproof.core.splits.twins import quarantine_twins
 
 RECORDS = "fold", "unit", "file_seen", "train_rows"
 """The columns of a predictions file beyond a bench's."""

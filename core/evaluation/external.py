@@ -9,9 +9,9 @@ import polars as pl
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.sheets import inert
 from splitproof.core.evaluation.experiment import Experiment
-from splitproof.core.evidence.folder import sealed_folder
-from splitproof.core.evidence.samples import Samples
 from splitproof.core.models.external import KEY, PredictionsFile
+from splitproof.core.runs.manifest import sealed_folder
+from splitproof.core.runs.samples import Samples
 
 
 def write_folds(experiments: Sequence[Experiment], out: Path) -> None:

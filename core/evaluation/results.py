@@ -9,11 +9,10 @@ from pydantic import Field
 
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.record import Record
-from splitproof.core.evidence.manifest import contained, inside
-from splitproof.core.evidence.store import NamedResult, list_results, require_as_sealed
 from splitproof.core.models.metrics import Counts, Metrics
-from splitproof.core.models.results import Cost, Failure, HoldoutScore, Share
-from splitproof.core.models.settings import TrainingSettings
+from splitproof.core.models.results import Cost, Failure, HoldoutScore, Share, TrainingSettings
+from splitproof.core.runs.manifest import checked_path, contained
+from splitproof.core.runs.store import NamedResult, list_results, require_as_sealed
 from splitproof.core.splits.folds import Folds, Level
 
 EVALUATION_FILE = "evaluation.json"
@@ -166,7 +165,7 @@ class Evaluation(NamedResult):
         return next(one for one in self.results if one.model == (model or self.models[0]))
 
     def predictions_file(self, name: str) -> Path:
-        return inside(self.path, name)
+        return checked_path(self.path, name)
 
     def read(self, name: str) -> pl.DataFrame:
         """A result's predictions, or FOLDS_FILE."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import positions_in
+from splitproof.core.datasets.columns import positions_in
 from splitproof.core.evaluation.results import (
     PROVEN_ROWS,
     ClassResult,

@@ -1,38 +1,34 @@
 """Holds a stored evaluation against its run and against its own predictions."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from splitproof.core.common.errors import InputError
-from splitproof.core.evaluation.dataset import (
-    EVERY_SPLIT,
-    labelled,
-    twin_numbers,
-    usable_classes,
-)
+from splitproof.core.common.errors import InputError, first_line
+from splitproof.core.evaluation.dataset import EVERY_SPLIT, labelled, twin_numbers, usable_classes
 from splitproof.core.evaluation.experiment import RECORDS, with_records
-from splitproof.core.evaluation.results import FOLDS_FILE, Evaluation, stored_folds
+from splitproof.core.evaluation.results import EVALUATION_FILE, FOLDS_FILE, Evaluation, stored_folds
 from splitproof.core.evaluation.scoring import Scorer
-from splitproof.core.evidence.comparing import differences
-from splitproof.core.evidence.run import Run
-from splitproof.core.evidence.samples import Samples
 from splitproof.core.models.predictions import KEPT_TAGS
+from splitproof.core.runs.contracts import differences
+from splitproof.core.runs.run import Run
+from splitproof.core.runs.samples import Samples
+from splitproof.core.runs.store import load_result
 
 KEY = "source_file", "source_row"
-ONLY_HASHED = "the models' answers themselves, which only a refit could repeat, and the sentences"
 
 
-def evaluation_faults(run: Run, evaluation: Evaluation) -> Iterator[str]:
+def evaluation_faults(run: Run, folder: Path) -> Iterator[str]:
     """Folds are read as stored and never drawn again, so a later numpy cannot change them."""
-    if evaluation.run_id != run.run_id:
-        yield "it belongs to another run"
-        return
     try:
+        evaluation = load_result(Evaluation, folder / EVALUATION_FILE)
+        if evaluation.run_id != run.run_id:
+            raise InputError("it belongs to another run")
         yield from _faults(run, evaluation)
-    except (InputError, pl.exceptions.PolarsError, ValueError, IndexError, KeyError) as error:
-        yield f"its files do not fit together ({str(error).partition('\n')[0]})"
+    except (pl.exceptions.PolarsError, ValueError, LookupError) as error:
+        yield f"{folder.name} does not fit its run: {first_line(error)}"
 
 
 def _faults(run: Run, evaluation: Evaluation) -> Iterator[str]:

@@ -1,15 +1,45 @@
-"""What a gate is, and how a reading and a threshold give a status."""
+"""What a gate is, what it reads, and how a threshold gives its status."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from splitproof.core.common.errors import InputError
 from splitproof.core.common.record import Record
-from splitproof.core.gates.measurements import Measurements
+from splitproof.core.features.measures import FeatureMeasures
+from splitproof.core.features.selection import Choice, Guards, select
+from splitproof.core.splits.statistics import SplitFacts
 
 Status = Literal["PASS", "FAIL", "NOT_CHECKED", "NOT_APPLICABLE"]
 # Values are compared at this many decimals, so that float noise decides no gate.
 DECIMALS = 12
+
+
+class Measurements(Record):
+    split: SplitFacts
+    features: tuple[FeatureMeasures, ...]
+    guards: Guards | None
+    """None for someone else's split, where every column counts as used."""
+    selection: tuple[Choice, ...]
+    sample_rows: int | None = None
+    """Set when the feature measures are estimates from a sample of this many rows."""
+    is_split_sampled: bool = False
+    """True when the rows, too, were split and counted on the sample only."""
+
+    @property
+    def retained(self) -> list[str]:
+        return [choice.name for choice in self.selection if choice.retained]
+
+    @property
+    def test_twin_share(self) -> float:
+        return self.split.before_repair.twin_share or 0.0
+
+    def with_guards(self, guards: Guards, max_features: int | None = None) -> Measurements:
+        """The same split under other guards. Every candidate was measured, so nothing is read."""
+        if self.guards is None:
+            raise InputError("Guards do not apply to a split that is checked as it is.")
+        selection = select(self.features, guards, max_features)
+        return self.model_copy(update={"guards": guards, "selection": selection})
 
 
 @dataclass(frozen=True)

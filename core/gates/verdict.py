@@ -1,4 +1,4 @@
-"""From measurements and thresholds to a verdict. Nothing is measured here."""
+"""The list of gates, each release's defaults, and the verdict."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -9,16 +9,205 @@ from pydantic import Field
 
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.record import Record
-from splitproof.core.gates.catalog import GATES
-from splitproof.core.gates.gate import Gate, GateResult, GateValue, Status, decide
-from splitproof.core.gates.measurements import Measurements
-from splitproof.core.gates.rules import current_rules, gates_of
+from splitproof.core.gates import feature_gates, split_gates
+from splitproof.core.gates.gate import Gate, GateResult, GateValue, Measurements, Status, decide
 
+_ALL = (
+    Gate(
+        "device_overlap",
+        "Device overlap",
+        "Devices with known-class rows in more than one split. A model can learn the device.",
+        split_gates.device_overlap,
+        goal="min",
+        default=0,
+        slider=(0, 100, 1),
+        unit="devices",
+    ),
+    Gate(
+        "zero_day_purity",
+        "Zero-day purity",
+        "The share of holdout rows that training and validation never see.",
+        split_gates.zero_day_purity,
+        goal="max",
+        default=100,
+        slider=(0, 100, 0.5),
+        unit="%",
+    ),
+    Gate(
+        "signature_jaccard",
+        "Shared rows (Jaccard)",
+        "Distinct rows that two splits share, over all their distinct rows.",
+        split_gates.signature_jaccard,
+        goal="min",
+        default=0.0002,
+        slider=(0, 0.1, 0.0001),
+    ),
+    Gate(
+        "twin_share",
+        "Twin share",
+        "Known-class test rows that have an identical row in train.",
+        split_gates.twin_share,
+        goal="min",
+        default=1,
+        slider=(0, 100, 0.5),
+        unit="%",
+    ),
+    Gate(
+        "fdss",
+        "Feature drift (FDSS)",
+        "How differently the retained features are distributed outside train: JS plus KS.",
+        feature_gates.fdss,
+        goal="min",
+        default=0.02,
+        slider=(0, 1, 0.001),
+    ),
+    Gate(
+        "dfdi",
+        "Device dependency (DFDI)",
+        "How well the most telling retained feature names the device, from 0 to 1.",
+        feature_gates.dfdi,
+        goal="min",
+        default=0.1,
+        slider=(0, 1, 0.005),
+    ),
+    Gate(
+        "fls",
+        "Identifiers in use (FLS)",
+        "The share of features in use that are addresses, ports or other identifiers.",
+        feature_gates.fls,
+        goal="min",
+        default=0.02,
+        slider=(0, 1, 0.01),
+    ),
+    Gate(
+        "ais",
+        "Family balance (AIS)",
+        "How alike the mix of attack families is across the splits; 1 is identical.",
+        split_gates.ais,
+        goal="max",
+        default=0.8,
+        slider=(0, 1, 0.005),
+    ),
+    Gate(
+        "ascs",
+        "Class balance (ASCS)",
+        "How alike the mix of classes is within each family, across the splits; 1 is identical.",
+        split_gates.ascs,
+        goal="max",
+        default=0.8,
+        slider=(0, 1, 0.005),
+    ),
+    Gate(
+        "feature_support",
+        "Feature support",
+        "How many features pass every guard.",
+        feature_gates.feature_support,
+        goal="max",
+        default=1,
+        slider=(0, 100, 1),
+        unit="features",
+    ),
+    Gate(
+        "ratio_drift",
+        "Ratio drift",
+        "The largest gap between a split's share of the rows and its target.",
+        split_gates.ratio_drift,
+        goal="min",
+        default=2,
+        slider=(0, 50, 0.1),
+        unit="points",
+        kind="advisory",
+    ),
+    Gate(
+        "quarantine_rate",
+        "Quarantine rate",
+        "Rows set aside as twins, or for an unknown device, label or time.",
+        split_gates.quarantine_rate,
+        goal="min",
+        default=1,
+        slider=(0, 100, 0.1),
+        unit="%",
+        kind="advisory",
+    ),
+    Gate(
+        "class_support",
+        "Class support",
+        "Known classes with under 10 test rows, too few to score.",
+        split_gates.class_support,
+        goal="min",
+        default=0,
+        slider=(0, 30, 1),
+        unit="classes",
+        kind="advisory",
+    ),
+    Gate(
+        "signal_retention",
+        "Signal retention",
+        "The best retained feature's label information, as a share of the best candidate's.",
+        feature_gates.signal_retention,
+        goal="max",
+        default=0.25,
+        slider=(0, 1, 0.01),
+        kind="advisory",
+    ),
+)
+GATES = {gate.id: gate for gate in _ALL}
+# Never edit a released entry: add one when a gate is added or a default changes. A gate keeps its
+# id, goal, kind and formula for good, so another formula is another gate.
+RULES: dict[int, dict[str, float]] = {
+    1: {
+        "device_overlap": 0,
+        "zero_day_purity": 100,
+        "signature_jaccard": 0.0002,
+        "twin_share": 1,
+        "fdss": 0.02,
+        "dfdi": 0.1,
+        "fls": 0.02,
+        "ais": 0.8,
+        "ascs": 0.8,
+        "feature_support": 1,
+        "ratio_drift": 2,
+        "quarantine_rate": 1,
+        "class_support": 0,
+        "signal_retention": 0.25,
+    },
+}
 Verdict = Literal["ACCEPTED", "ACCEPTED_WITH_WAIVERS", "REJECTED", "INCOMPLETE"]
 # No sample shows a row's twins, so a split of the sample says little about the real one.
 UNBOUNDED = "This is an estimate from splitting the sample alone; seal the run to judge it."
 FAR = 1e12
 ADDED_LATER = "This gate was added after the run was sealed: audit the run again to judge it."
+
+
+def current_rules() -> int:
+    """The number of the rules that new runs get. A catalog that has no entry yet is the next."""
+    defaults = {name: gate.default for name, gate in GATES.items()}
+    return max(RULES) + (defaults != RULES[max(RULES)])
+
+
+def gates_of(rules: int) -> dict[str, Gate]:
+    """The gates of these rules, each with the default that it had."""
+    if rules == current_rules():
+        return GATES
+    if rules not in RULES:
+        raise InputError(
+            f"This was judged by rules {rules}, and this Splitproof knows 1 to {current_rules()}: "
+            "upgrade Splitproof."
+        )
+    defaults = RULES[rules]
+    return {n: replace(gate, default=defaults[n]) for n, gate in GATES.items() if n in defaults}
+
+
+def changes_since(rules: int) -> list[str]:
+    """How today's rules differ from these."""
+    then = gates_of(rules)
+    return [
+        f"the default of {name} was {then[name].default:g} and is now {gate.default:g}"
+        if name in then
+        else f"{name} was added later"
+        for name, gate in GATES.items()
+        if name not in then or then[name].default != gate.default
+    ]
 
 
 class Judgement(Record):

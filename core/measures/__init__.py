@@ -1,1 +1,1 @@
-"""Pure functions of count tables. Plan, seal, baselines and harness all use these."""
+"""Pure functions of arrays and count tables, which previews, sealing and verifying all share."""

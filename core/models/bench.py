@@ -12,22 +12,28 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import cluster
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.text import listing
-from splitproof.core.evidence.manifest import inside
-from splitproof.core.evidence.run import Run, load_run
-from splitproof.core.evidence.store import save_result
 from splitproof.core.models import zoo
 from splitproof.core.models.checkpoints import resumable
 from splitproof.core.models.external import read_predictions
+from splitproof.core.models.folds import Fold
 from splitproof.core.models.intervals import MIN_UNITS, Units
 from splitproof.core.models.metrics import Ranking, trivial_metrics
 from splitproof.core.models.open_set import class_distances, open_set_metrics
 from splitproof.core.models.refitting import Rotator, check_rotation, tune_models
-from splitproof.core.models.results import BENCH_FILE, Bench, Failure
-from splitproof.core.models.samples import Fold
+from splitproof.core.models.results import (
+    BENCH_FILE,
+    Bench,
+    BenchSettings,
+    Failure,
+    Task,
+    UnknownScore,
+)
 from splitproof.core.models.scoring import Scored, SplitPredictions, leaderboard, score
-from splitproof.core.models.settings import BenchSettings, Task, UnknownScore
 from splitproof.core.models.task import TaskData, default_features, load_task
 from splitproof.core.models.training import Job, fit_all, require_some
+from splitproof.core.runs.manifest import checked_path
+from splitproof.core.runs.run import Run, load_run
+from splitproof.core.runs.store import save_result
 
 File = Path | str
 
@@ -149,7 +155,9 @@ def bench(
         family_rotation=by_family,
         failures=tuple(dict.fromkeys([*board.failures, *rotator.failures])),
     ).named({"results": {"__all__": {"cost", "history"}}})
-    return save_result(result, inside(run.path, f"models/{result.id}/{BENCH_FILE}"), board.write)
+    return save_result(
+        result, checked_path(run.path, f"models/{result.id}/{BENCH_FILE}"), board.write
+    )
 
 
 @dataclass

@@ -16,15 +16,15 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from splitproof.core.census.sweeping import remove_older
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import atomic_file, fingerprint
 from splitproof.core.common.record import Record
 from splitproof.core.common.workspace import workspace
-from splitproof.core.evidence.samples import Samples
+from splitproof.core.models.folds import Fold
 from splitproof.core.models.predictions import Fit, Predictions
 from splitproof.core.models.results import Cost, Epoch, Explanation
-from splitproof.core.models.samples import Fold
+from splitproof.core.reading.cache import remove_older
+from splitproof.core.runs.samples import Samples
 
 SECONDS_WORTH_KEEPING = 1.0
 SECONDS_KEPT = 7 * 86_400

@@ -9,18 +9,17 @@ import polars as pl
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
-from splitproof.core.datasets.cells import Shape
-from splitproof.core.datasets.frames import FrameReader
-from splitproof.core.datasets.heads import HeadReader
 from splitproof.core.datasets.names import snake
-from splitproof.core.datasets.options import ReadOptions
-from splitproof.core.datasets.sources import list_source
+from splitproof.core.datasets.profile import ReadOptions
 from splitproof.core.datasets.taxonomy import class_name
-from splitproof.core.evidence.samples import Samples
 from splitproof.core.models.predictions import Predictions
+from splitproof.core.models.results import Task
 from splitproof.core.models.scoring import SplitPredictions
-from splitproof.core.models.settings import Task
 from splitproof.core.models.task import TaskData
+from splitproof.core.reading.formats import HeadReader
+from splitproof.core.reading.frames import FrameReader, Schema
+from splitproof.core.reading.sources import list_source
+from splitproof.core.runs.samples import Samples
 
 KEY = ["source_file", "source_row"]
 NUMBERS = "score", "unknown_score"
@@ -113,7 +112,7 @@ def _cells(file: Path, others: Sequence[str]) -> pl.DataFrame:
     if isinstance(head, str) or head.is_empty:
         raise InputError(f"{file.name} is {head if isinstance(head, str) else 'empty'}.")
     text = tuple(name for name in head.columns if snake(name) not in (KEY[1], FOLD, *NUMBERS))
-    frames = list(FrameReader([head], Shape(head.columns, text, text, ())))
+    frames = list(FrameReader([head], Schema(head.columns, text, text, ())))
     if not frames:
         raise InputError(f"{file.name} is empty.")
     named = {snake(column.name): column for column in pl.concat(frames)}

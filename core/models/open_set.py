@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 import polars as pl
 
+from splitproof.core.models.folds import Fold
 from splitproof.core.models.metrics import Curve, Metrics, Ranking, ratio
 from splitproof.core.models.results import HoldoutScore, Subset
-from splitproof.core.models.samples import Fold
 
 KNOWN_ROWS_REJECTED = 0.05
 RIDGE = 1e-3

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from splitproof.core.evidence.store import require_as_sealed
 from splitproof.core.models.metrics import Curve, Ranking, Weights, ratio
 from splitproof.core.models.open_set import SUBSETS
 from splitproof.core.models.results import Subset
+from splitproof.core.runs.store import require_as_sealed
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress
-from splitproof.core.evidence.samples import Samples
+from splitproof.core.models.folds import INNER_FOLDS, Fold, device_folds, has_twin_in, inner_folds
 from splitproof.core.models.metrics import (
     Ranking,
     closed_set_metrics,
@@ -22,10 +22,10 @@ from splitproof.core.models.metrics import (
 from splitproof.core.models.open_set import class_distances, open_set_metrics
 from splitproof.core.models.predictions import Predictions
 from splitproof.core.models.results import Failure, Rotation, Tuning
-from splitproof.core.models.samples import INNER_FOLDS, Fold, device_folds, has_twin_in, inner_folds
 from splitproof.core.models.task import TaskData
 from splitproof.core.models.training import Job, fit_all
 from splitproof.core.models.zoo import Model
+from splitproof.core.runs.samples import Samples
 
 ONE_AT_A_TIME_UP_TO = 12
 

@@ -1,4 +1,4 @@
-"""A stored bench, format version 1, and how to find and open one. Loads no model library."""
+"""A bench's settings and its stored result, format version 1. Loads no model library."""
 
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -6,11 +6,13 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from splitproof.core.common.record import Record
-from splitproof.core.evidence.manifest import inside
-from splitproof.core.evidence.store import NamedResult, Release, list_results
 from splitproof.core.models.metrics import Counts, Metrics
-from splitproof.core.models.settings import BenchSettings
+from splitproof.core.runs.manifest import checked_path
+from splitproof.core.runs.store import NamedResult, Release, list_results
 
+Task = Literal["binary", "family", "class", "policy", "device"]
+UnknownScore = Literal["probability", "entropy", "distance"]
+SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}
 BENCH_FILE = "bench.json"
 UNWEIGHTED = (
     "These scores count a sample's rare classes for too much, since Splitproof 0.1.0 did not "
@@ -25,6 +27,28 @@ NARROW_INTERVALS = (
     "again before you quote one."
 )
 Subset = Literal["all", "unseen_devices", "no_twin"]
+
+
+class TrainingSettings(Record):
+    seed: int = Field(default=0, ge=0, lt=2**30)
+    sample: int = Field(default=200_000, ge=0)
+    epochs: int = Field(default=50, ge=1)
+    balanced: bool = False
+
+    def limit(self, split: str) -> int | None:
+        """Fixed shares, so that the size of the test split has no say in the training rows."""
+        return max(1, round(self.sample * SHARES[split])) if self.sample else None
+
+
+class BenchSettings(TrainingSettings):
+    task: Task = "binary"
+    features: Literal["retained", "all"] = "retained"
+    seeds: int = Field(default=1, ge=1, le=100)
+    tune: bool = False
+    unknown_score: UnknownScore = "probability"
+    rotate: bool = False
+    leave_family_out: bool = False
+    borrow_validation: bool = False
 
 
 class Cost(Record):
@@ -189,7 +213,7 @@ class Bench(NamedResult):
         return summary | {"path": str(self.path)}
 
     def predictions_file(self, name: str) -> Path:
-        return inside(self.path, name)
+        return checked_path(self.path, name)
 
 
 def list_benches(run_folder: Path | str) -> list[Bench]:

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import positions_in
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.text import listing
+from splitproof.core.datasets.columns import positions_in
 from splitproof.core.datasets.taxonomy import UNLABELLED
-from splitproof.core.evidence.records import ASSIGNMENTS
-from splitproof.core.evidence.run import Run
-from splitproof.core.evidence.samples import Samples
+from splitproof.core.models.folds import has_twin_in, inner_folds
 from splitproof.core.models.metrics import BINARY_LABELS
-from splitproof.core.models.samples import has_twin_in, inner_folds
-from splitproof.core.models.settings import SHARES, BenchSettings, Task
+from splitproof.core.models.results import SHARES, BenchSettings, Task
 from splitproof.core.models.zoo import Model
+from splitproof.core.runs.records import ASSIGNMENTS
+from splitproof.core.runs.run import Run
+from splitproof.core.runs.samples import Samples
 
 IS_TEST_TWIN = pl.col("reason") == "test_twin"
 MAX_LABELS = 150

@@ -17,14 +17,13 @@ import polars as pl
 from splitproof.core.common.errors import InputError, first_line
 from splitproof.core.common.parallel import stream
 from splitproof.core.common.progress import Progress, silent
-from splitproof.core.evidence.samples import Samples
-from splitproof.core.features.preprocessor import NumberStep
+from splitproof.core.features.preprocessing import NumberStep
 from splitproof.core.models.checkpoints import Checkpoint
+from splitproof.core.models.folds import Fold
 from splitproof.core.models.predictions import Fit, Predictions
-from splitproof.core.models.results import Cost, Explanation, Failure
-from splitproof.core.models.samples import Fold
-from splitproof.core.models.settings import TrainingSettings
+from splitproof.core.models.results import Cost, Explanation, Failure, TrainingSettings
 from splitproof.core.models.zoo import Form, Model, title
+from splitproof.core.runs.samples import Samples
 
 ROWS_AT_ONCE = 50_000
 PREDICTIONS_FOR_IMPORTANCE = 10_000

@@ -4,15 +4,15 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.common.text import listing, percent
-from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
-from splitproof.core.probes.subject import Subject
+from splitproof.core.probes.context import ProbeContext
+from splitproof.core.probes.results import Detail, MissingInputError, ProbeOutcome, flag_if
 from splitproof.core.splits.folds import session_columns, sessions
 
 ENOUGH_SOURCES = 3
 TOLERATED_SESSION_SHARE = 0.01
 
 
-def confounding(context: Subject) -> Outcome:
+def confounding(context: ProbeContext) -> ProbeOutcome:
     sources = {"device": "devices"} if context.has_devices else {}
     if context.has_captures:
         sources["source_file"] = "files"
@@ -48,7 +48,7 @@ def confounding(context: Subject) -> Outcome:
         sentences.append(f"Every class comes from three or more {' and '.join(sources.values())}.")
     if context.has_captures and (spanning := _spanning_files(context)):
         sentences.append(f"Files with rows in both train and test: {spanning:,}.")
-    return Outcome(
+    return ProbeOutcome(
         status=flag_if(confounded or is_shared, is_open=untraced),
         message=" ".join(sentences),
         value=len(confounded),
@@ -58,7 +58,7 @@ def confounding(context: Subject) -> Outcome:
     )
 
 
-def _origins(context: Subject, column: str) -> pl.DataFrame:
+def _origins(context: ProbeContext, column: str) -> pl.DataFrame:
     """Up to three of each class's devices or files."""
     return (
         context.labelled.select("class", column)
@@ -78,13 +78,13 @@ def _busiest_sole_sender(narrow: pl.DataFrame) -> list[str]:
     return [f"{device} alone sends {count} of them." for device, count in busiest.iter_rows()]
 
 
-def _spanning_files(context: Subject) -> int:
+def _spanning_files(context: ProbeContext) -> int:
     sides = context.population.filter(pl.col("split").is_in(["train", "test"]))
     files = sides.select("source_file", "split").unique().collect(engine="streaming")
     return len(files) - files["source_file"].n_unique()
 
 
-def _shared_sessions(context: Subject) -> tuple[float, list[str]]:
+def _shared_sessions(context: ProbeContext) -> tuple[float, list[str]]:
     """Either direction counts, since a split by sender still parts a request from its reply."""
     if not (keys := session_columns(context.card)):
         return 0.0, []

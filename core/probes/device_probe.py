@@ -4,16 +4,16 @@ import numpy as np
 
 from splitproof.core.common.text import listing, percent
 from splitproof.core.measures.counts import crosstab
-from splitproof.core.measures.draws import halves, subsample
-from splitproof.core.probes.findings import MissingInputError, Outcome, flag_if
-from splitproof.core.probes.scoring import score_forest
-from splitproof.core.probes.subject import Subject
+from splitproof.core.measures.sampling import halves, subsample
+from splitproof.core.probes.context import ProbeContext
+from splitproof.core.probes.forest import score_forest
+from splitproof.core.probes.results import MissingInputError, ProbeOutcome, flag_if
 
 MOST_DEVICES, LEAST_ROWS, ROWS = 30, 20, 12_000
 TOLERATED = 0.1
 
 
-def device_probe(context: Subject) -> Outcome:
+def device_probe(context: ProbeContext) -> ProbeOutcome:
     context.need_devices()
     if not context.retained:
         raise MissingInputError("The run retained no feature.")
@@ -36,7 +36,7 @@ def device_probe(context: Subject) -> Outcome:
     noise = 3 * np.sqrt(2 * by_class * (1 - by_class) / len(test))
     is_named = gain > TOLERATED and accuracy - by_class > noise
     telling = [context.retained[i] for i in np.argsort(-scored.gain[:-1])[:5]] if is_named else []
-    return Outcome(
+    return ProbeOutcome(
         status=flag_if(is_named),
         message=(
             f"Among {len(largest)} devices, the retained features and the class name the right one "

@@ -5,13 +5,13 @@ from itertools import product
 import numpy as np
 
 from splitproof.core.common.parallel import each
-from splitproof.core.features.measuring import KS_SPREAD
+from splitproof.core.features.measures import KS_SPREAD
 from splitproof.core.measures.binning import QUANTILES
-from splitproof.core.measures.draws import thinned
-from splitproof.core.probes.findings import FrontierPoint, MissingInputError, Outcome, flag_if
-from splitproof.core.probes.scoring import even_macro_f1, score_forest
-from splitproof.core.probes.subject import Subject
-from splitproof.core.splits.places import TRAIN, VALIDATION
+from splitproof.core.measures.sampling import cap_classes
+from splitproof.core.probes.context import ProbeContext
+from splitproof.core.probes.forest import even_macro_f1, score_forest
+from splitproof.core.probes.results import FrontierPoint, MissingInputError, ProbeOutcome, flag_if
+from splitproof.core.splits.settings import TRAIN, VALIDATION
 
 # The last of each is the measure's own ceiling, which lets everything through.
 DFDI_GUARDS, FDSS_GUARDS = (0.1, 0.2, 0.4, 1.0), (0.02, 0.1, 0.3, 0.6, 2.0)
@@ -19,15 +19,15 @@ ROWS, TREES, LEAST_ROWS = 4000, 10, 5
 TOLERATED = 0.1
 
 
-def frontier(context: Subject) -> Outcome:
+def frontier(context: ProbeContext) -> ProbeOutcome:
     context.need_features()
     reference, guards, y = context.reference, context.protocol.guards, context.y
-    train = thinned(reference.rows(TRAIN), y, ROWS, context.seed)
+    train = cap_classes(reference.rows(TRAIN), y, ROWS, context.seed)
     validation = reference.rows(VALIDATION)
     validation = validation[np.bincount(y[validation])[y[validation]] >= LEAST_ROWS]
     if len(np.unique(y[validation])) < 2:
         raise MissingInputError(f"It needs two classes with {LEAST_ROWS} validation rows each.")
-    validation = thinned(validation, y, ROWS, context.seed)
+    validation = cap_classes(validation, y, ROWS, context.seed)
     dfdi_guards = {guards.dfdi, *(DFDI_GUARDS if context.has_devices else ())}
     fair = max(guards.fdss, _drift_by_chance(*reference.protocol.measured_rows))
     kept = {
@@ -77,7 +77,7 @@ def frontier(context: Subject) -> Outcome:
         if is_costly
         else f"No guards tried reach more than {best.score:.2f}."
     )
-    return Outcome(
+    return ProbeOutcome(
         status=flag_if(is_costly),
         message=" ".join(sentences),
         value=cost,

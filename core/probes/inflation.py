@@ -8,13 +8,12 @@ import numpy as np
 
 from splitproof.core.common.parallel import each
 from splitproof.core.common.text import listing
-from splitproof.core.measures.draws import thinned
-from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, Step, flag_if
-from splitproof.core.probes.scoring import MODEL, TRAIN_ROWS, even_macro_f1, score_forest
-from splitproof.core.probes.subject import Subject
-from splitproof.core.splits.by_rows import random_split, time_split
-from splitproof.core.splits.places import TEST, TRAIN
-from splitproof.core.splits.settings import SplitSettings
+from splitproof.core.measures.sampling import cap_classes
+from splitproof.core.probes.context import ProbeContext
+from splitproof.core.probes.forest import MODEL, TRAIN_ROWS, even_macro_f1, score_forest
+from splitproof.core.probes.results import Detail, MissingInputError, ProbeOutcome, Step, flag_if
+from splitproof.core.splits.assignment import random_split, time_split
+from splitproof.core.splits.settings import TEST, TRAIN, SplitSettings
 
 TOLERATED = 0.05
 LEAST_TEST_ROWS = 5
@@ -45,12 +44,12 @@ class Experiment:
     tests: dict[str, np.ndarray]
 
 
-def inflation(context: Subject) -> Outcome:
+def inflation(context: ProbeContext) -> ProbeOutcome:
     context.need_features()
     experiments, shared, skipped = _comparable(context, _experiments(context))
 
     def run(experiment: Experiment) -> list[Step]:
-        train = thinned(experiment.train, context.y, TRAIN_ROWS, context.seed)
+        train = cap_classes(experiment.train, context.y, TRAIN_ROWS, context.seed)
         tests = [rows[shared[context.y[rows]]] for rows in experiment.tests.values()]
         x = context.ranks(experiment.columns)
         results = score_forest(x, context.y, train, *tests, seed=context.seed)
@@ -66,7 +65,7 @@ def inflation(context: Subject) -> Outcome:
     is_unsure = fall > TOLERATED and not drops
     is_whole = "device" in steps and shared.mean() >= LEAST_COVERAGE
     left_out = [name for name, kept in zip(context.classes, shared, strict=True) if not kept]
-    return Outcome(
+    return ProbeOutcome(
         status=flag_if(drops, is_open=is_unsure or not is_whole),
         message=_message(context, steps, shared) + (UNSURE if is_unsure else ""),
         value=fall,
@@ -86,7 +85,7 @@ def inflation(context: Subject) -> Outcome:
     )
 
 
-def _experiments(context: Subject) -> list[Experiment]:
+def _experiments(context: ProbeContext) -> list[Experiment]:
     reference, every, ratios = context.reference, context.candidates, SplitSettings().ratios
     train, clean = reference.rows(TRAIN), reference.rows(TEST)
     if reference.is_by_device:
@@ -113,7 +112,7 @@ def _of_split(code: str, columns: Sequence[str], split_code: np.ndarray) -> Expe
     )
 
 
-def _later_rows(context: Subject, ratios: tuple[float, float, float]) -> np.ndarray:
+def _later_rows(context: ProbeContext, ratios: tuple[float, float, float]) -> np.ndarray:
     """Attacks are staged one after another, so one cut in time would leave no class to compare."""
     time, split_code = context.tag("time"), np.full(context.size, -1)
     for code in np.unique(context.y[np.isfinite(time)]):
@@ -122,7 +121,7 @@ def _later_rows(context: Subject, ratios: tuple[float, float, float]) -> np.ndar
 
 
 def _comparable(
-    context: Subject, experiments: list[Experiment]
+    context: ProbeContext, experiments: list[Experiment]
 ) -> tuple[list[Experiment], np.ndarray, list[str]]:
     """The classes that all test sets share. A side experiment that would leave one is skipped."""
     shared, kept = np.ones(len(context.classes), bool), []
@@ -170,7 +169,7 @@ def _scope(shared: np.ndarray) -> str:
     return f"{shared.sum()} of {len(shared)} known classes"
 
 
-def _message(context: Subject, steps: dict[Any, Step], shared: np.ndarray) -> str:
+def _message(context: ProbeContext, steps: dict[Any, Step], shared: np.ndarray) -> str:
     where = "on unseen devices without twins" if "device" in steps else "without twins"
     sentences = [
         f"Macro-F1 is {steps['random'].score:.2f} on a random split, {steps['twins'].score:.2f} "

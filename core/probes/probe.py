@@ -1,5 +1,7 @@
-"""`probe`: run every leakage experiment on a sealed run."""
+"""`probe`, and the list of probes. Adding one takes a function and an entry here."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -8,17 +10,127 @@ from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.datasets.taxonomy import UNLABELLED
-from splitproof.core.evidence import records
-from splitproof.core.evidence.run import Run, load_run
-from splitproof.core.planning.exact import GIVEN
-from splitproof.core.probes.catalogue import PROBES
-from splitproof.core.probes.findings import ProbeResult
-from splitproof.core.probes.reference import Protocol
-from splitproof.core.probes.stored import store_probes
-from splitproof.core.probes.subject import Subject
-from splitproof.core.splits.places import QUARANTINE, SPLITS
+from splitproof.core.probes.confounding import confounding
+from splitproof.core.probes.context import ProbeContext, RunProtocol
+from splitproof.core.probes.device_probe import device_probe
+from splitproof.core.probes.duplicates import label_conflict, near_twins, twins
+from splitproof.core.probes.frontier import frontier
+from splitproof.core.probes.inflation import inflation
+from splitproof.core.probes.results import (
+    MOST_DETAILS,
+    Finding,
+    MissingInputError,
+    ProbeOutcome,
+    ProbeResult,
+    store_probes,
+)
+from splitproof.core.probes.shortcut import shortcut
+from splitproof.core.probes.timing import clock, time_order
+from splitproof.core.probes.validity import validity
+from splitproof.core.runs import records
+from splitproof.core.runs.preview import GIVEN
+from splitproof.core.runs.run import Run, load_run
+from splitproof.core.splits.settings import QUARANTINE, SPLITS
 
 SAMPLE_ROWS, SAMPLE_CELLS = 60_000, 8_000_000
+
+
+@dataclass(frozen=True)
+class Probe:
+    ask: Callable[[ProbeContext], ProbeOutcome]
+    title: str
+    question: str
+    advice: str
+
+    @property
+    def code(self) -> str:
+        return self.ask.__name__
+
+    def __call__(self, context: ProbeContext) -> Finding:
+        try:
+            outcome = self.ask(context)
+        except MissingInputError as missing:
+            outcome = ProbeOutcome(status="NOT_CHECKED", message=str(missing))
+        return Finding(
+            **dict(outcome.model_copy(update={"details": outcome.details[:MOST_DETAILS]})),
+            code=self.code,
+            title=self.title,
+            question=self.question,
+            advice=self.advice if outcome.status == "FLAG" else "",
+        )
+
+
+_PROBES = (
+    Probe(
+        inflation,
+        "Score inflation",
+        "How much of a random split's score survives when its leaks are closed?",
+        "Report the score on unseen devices without twins, not the random split's.",
+    ),
+    Probe(
+        frontier,
+        "Cost of the guards",
+        "How do the features kept and the validation score move with the guards?",
+        "Much of the signal lies in features that depend on the device or drift. Report scores "
+        "with and without them, or loosen a guard with --guard and say so.",
+    ),
+    Probe(
+        device_probe,
+        "Device fingerprint",
+        "Do the retained features together name the device, beyond what the class tells?",
+        "Keep the split device-disjoint, and drop the most telling features with --drop.",
+    ),
+    Probe(
+        shortcut,
+        "Shortcuts",
+        "Does one feature, one threshold, the identifiers, time or row order solve the task?",
+        "Keep identifiers, time and order away from the model. Put a single-feature rule beside "
+        "your detector as its baseline.",
+    ),
+    Probe(
+        clock,
+        "Hidden clock",
+        "Does a feature hold wall-clock or capture time?",
+        "Leave these columns out of any model, with --drop.",
+    ),
+    Probe(
+        twins,
+        "Twins",
+        "How many rows equal another row in every feature?",
+        "A split must keep twins on one side or remove them from test, as an audit does.",
+    ),
+    Probe(
+        label_conflict,
+        "Conflicting labels",
+        "Which identical rows disagree on the label?",
+        "Doubt any accuracy above this ceiling: it comes from identifiers or from dropped rows.",
+    ),
+    Probe(
+        near_twins,
+        "Near twins",
+        "Is test nearer to train than train is to itself across devices?",
+        "Look for one sender under several names, or one session cut in two.",
+    ),
+    Probe(
+        confounding,
+        "Confounding",
+        "Which classes come from fewer than three devices or captures? Do sessions span splits?",
+        "No split can tell such a class from its source. Say so, or add captures from others.",
+    ),
+    Probe(
+        time_order,
+        "Time order",
+        "Does training data postdate test data?",
+        "For a claim about future traffic, also seal a run with --split time.",
+    ),
+    Probe(
+        validity,
+        "Invalid values",
+        "Are there values that cannot be right?",
+        "Check the feature extractor, or drop these columns with --drop.",
+    ),
+)
+PROBES = {probe.code: probe for probe in _PROBES}
 
 
 def probe(run: Run | Path | str, *, seed: int = 0, progress: Progress = silent) -> ProbeResult:
@@ -27,7 +139,7 @@ def probe(run: Run | Path | str, *, seed: int = 0, progress: Progress = silent) 
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
     run = load_run(run)
     progress("Sampling rows", 0, 1)
-    context = subject_of(run, seed)
+    context = context_of(run, seed)
     result = ProbeResult(
         run_id=run.run_id,
         seed=seed,
@@ -39,7 +151,7 @@ def probe(run: Run | Path | str, *, seed: int = 0, progress: Progress = silent) 
     return result
 
 
-def subject_of(run: Run, seed: int = 0) -> Subject:
+def context_of(run: Run, seed: int = 0) -> ProbeContext:
     card, measured = run.card, run.measurements
     columns = card.names("feature", "identifier", "device")
     limit = min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, len(columns)))
@@ -50,9 +162,9 @@ def subject_of(run: Run, seed: int = 0) -> Subject:
     assignments = pl.scan_parquet(run.file(records.ASSIGNMENTS), glob=False)
     kind, rows = measured.split.kind, measured.split.rows
     twins = measured.split.quarantine_reasons.get("validation_twin", 0)
-    return Subject(
+    return ProbeContext(
         card=card,
-        protocol=Protocol(
+        protocol=RunProtocol(
             kind=kind,
             guards=run.config.guards,
             max_features=None if kind == GIVEN else run.config.max_features,

@@ -6,11 +6,11 @@ import numpy as np
 
 from splitproof.core.common.text import listing, percent
 from splitproof.core.measures.counts import crosstab
-from splitproof.core.measures.draws import halves, thinned
+from splitproof.core.measures.sampling import cap_classes, halves
 from splitproof.core.models.metrics import balanced_accuracy, confusion
-from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
-from splitproof.core.probes.scoring import score_forest
-from splitproof.core.probes.subject import Subject, rank
+from splitproof.core.probes.context import ProbeContext, rank
+from splitproof.core.probes.forest import score_forest
+from splitproof.core.probes.results import Detail, MissingInputError, ProbeOutcome, flag_if
 
 ROWS, LEAST_ROWS, MOST_BINS = 16_000, 20, 512
 SOLVED_BY_FEATURE = 0.95
@@ -53,7 +53,7 @@ class Attempt:
         )
 
 
-def shortcut(context: Subject) -> Outcome:
+def shortcut(context: ProbeContext) -> ProbeOutcome:
     context.need_features()
     tasks = _tasks(context)
     single = [_by_feature(context, name, tasks) for name in context.candidates]
@@ -72,7 +72,7 @@ def shortcut(context: Subject) -> Outcome:
             f"comes closest among the features: it {single[0].note}."
         )
     listed = [*by_context, *(a for i, a in enumerate(single[:15]) if i < 3 or a.solves)]
-    return Outcome(
+    return ProbeOutcome(
         status=flag_if(solvers, is_open=unsure),
         message=message,
         value=max(attempt.score for attempt in solvers or (single[0], *by_context)),
@@ -85,7 +85,7 @@ def shortcut(context: Subject) -> Outcome:
     )
 
 
-def _tasks(context: Subject) -> list[Task]:
+def _tasks(context: ProbeContext) -> list[Task]:
     """Naming the class, and telling attack from benign where that is another task."""
     targets = {"the class": context.y}
     if len(context.classes) > 2:
@@ -94,7 +94,7 @@ def _tasks(context: Subject) -> list[Task]:
     for name, y in targets.items():
         rows = np.flatnonzero(np.bincount(y)[y] >= LEAST_ROWS)
         if len(np.unique(y[rows])) > 1:
-            rows = thinned(rows, y, ROWS, context.seed)
+            rows = cap_classes(rows, y, ROWS, context.seed)
             tasks.append(Task(name, y, *halves(rows, y, context.seed)))
     if not tasks:
         raise MissingInputError(f"It needs two classes with {LEAST_ROWS} rows each.")
@@ -118,7 +118,7 @@ def _simple_rules(values: np.ndarray, task: Task) -> tuple[float, float]:
     return scores[0], scores[1]
 
 
-def _by_feature(context: Subject, name: str, tasks: list[Task]) -> Attempt:
+def _by_feature(context: ProbeContext, name: str, tasks: list[Task]) -> Attempt:
     values, attempts = context.ranks([name])[:, 0], []
     for task in tasks:
         lookup, threshold = _simple_rules(values, task)
@@ -129,7 +129,7 @@ def _by_feature(context: Subject, name: str, tasks: list[Task]) -> Attempt:
     return max(attempts, key=lambda attempt: attempt.score)
 
 
-def _by_context(context: Subject, tasks: list[Task]) -> list[Attempt]:
+def _by_context(context: ProbeContext, tasks: list[Task]) -> list[Attempt]:
     task = tasks[0]
     bar = task.chance + SOLVED_BY_CONTEXT * (1 - task.chance)
     orders: list[tuple[str, tuple[str, ...], np.ndarray]]
@@ -150,7 +150,7 @@ def _by_context(context: Subject, tasks: list[Task]) -> list[Attempt]:
     return attempts
 
 
-def _isolated_classes(context: Subject) -> list[Detail]:
+def _isolated_classes(context: ProbeContext) -> list[Detail]:
     """Classes that one column sets apart from all others. It may be honest, so it is no flag."""
     names = [*context.candidates, *filter(context.is_number, context.card.names("identifier"))]
     x, details = context.ranks(names), []

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.common.text import listing
-from splitproof.core.probes.findings import Detail, MissingInputError, Outcome, flag_if
-from splitproof.core.probes.subject import Subject
+from splitproof.core.probes.context import ProbeContext
+from splitproof.core.probes.results import Detail, MissingInputError, ProbeOutcome, flag_if
 
 AMOUNTS = frozenset(
     ["len", "length", "size", "bytes", "byts", "packets", "pkts", "count", "duration", "dur", "iat"]
@@ -18,7 +18,7 @@ MOST_CORRUPT = 0.2
 SMALL_CLASS = 100
 
 
-def validity(context: Subject) -> Outcome:
+def validity(context: ProbeContext) -> ProbeOutcome:
     numbers = [name for name in context.candidates if context.is_number(name)]
     if not numbers:
         raise MissingInputError("It needs a numeric feature.")
@@ -40,7 +40,7 @@ def validity(context: Subject) -> Outcome:
         sentences.append(f"Constant columns: {listing(constant)}.")
     if len(small):
         sentences.append(f"Classes of under {SMALL_CLASS} rows: {listing(small['class'])}.")
-    return Outcome(
+    return ProbeOutcome(
         status=flag_if(faults),
         message=" ".join(sentences),
         value=len(faults),

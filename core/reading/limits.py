@@ -1,4 +1,4 @@
-"""How large a file may be. Each limit is far above what public datasets need."""
+"""How large an input may be. Each limit is far above what public datasets need."""
 
 from splitproof.core.common.errors import InputError
 
@@ -11,6 +11,9 @@ MAX_UNPACK_RATIO = 500
 ALWAYS_UNPACKED_BYTES = 256 * 2**20
 MAX_CATEGORIES = 64
 """A text column with more values is not a candidate feature."""
+MAX_CLASSES = 1_000
+MAX_FILES = 100_000
+MAX_UPLOAD_BYTES = 2 * 2**30
 
 
 def check_unpacked(name: str, unpacked_bytes: int, packed_bytes: int) -> None:

@@ -1,1 +1,1 @@
-"""Device assignment, zero-day routing, twin quarantine and the other kinds of split."""
+"""Device assignment, holdouts, twin quarantine, the other kinds of split, and folds."""

@@ -8,12 +8,12 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import positions_in
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
+from splitproof.core.datasets.columns import positions_in
 from splitproof.core.measures.counts import run_starts, tally
-from splitproof.core.measures.draws import stable_rng
+from splitproof.core.measures.sampling import stable_rng
 
 Level = Literal["strictest", "random", "blocks", "future", "files", "devices", "group"]
 LEVELS: tuple[Level, ...] = get_args(Level)

@@ -1,19 +1,24 @@
-"""Finds the best assignment of units. Budgets count evaluations, so results never vary."""
+"""Assigns whole devices or files to splits: the cost and the search."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from splitproof.core.measures.balance import ais, ascs, membership, ratio_error
+from splitproof.core.measures.counts import crosstab
 from splitproof.core.measures.distance import total_variation
-from splitproof.core.measures.draws import stable_rng
-from splitproof.core.splits.objective import (
-    EMPTY,
-    ROWS,
-    STARVED,
-    UNITS,
-    VENDOR_WEIGHT,
-    Objective,
-    loads_of,
-)
+from splitproof.core.measures.sampling import stable_rng
+from splitproof.core.splits.settings import TEST
 
+TRAIN_SHARE = 0.1
+THIN_SHARE = 0.01
+RATIO_TOLERANCE = 0.015
+RATIO_PENALTY = 10
+VENDOR_WEIGHT = 0.1
+# The cost stays far below these, so they rank first: no empty split, then no starved class.
+STARVED = 100.0
+EMPTY = 1e6
+ROWS, UNITS = -2, -1
 EXHAUSTIVE_UNITS = 12
 HEAD_UNITS = 9
 HEAD_STARTS = 8
@@ -22,6 +27,63 @@ SWAPS_PER_STEP = 400
 # In cells of a load: a step's overhead, and all that one search may spend.
 STEP_OVERHEAD = 8_000
 BUDGET = 1_200_000
+# Spoofed addresses can make a million groups. Past the largest, they travel in buckets.
+MOST_UNITS = 160
+TAIL_BUCKETS = 64
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Scores loads. A load lists rows per known class, rows per vendor, all rows, and units.
+
+    Arguments hold one load per split on their second-last axis, and any number of candidates
+    on the axes before it.
+    """
+
+    class_rows: np.ndarray
+    members: np.ndarray
+    ratios: tuple[float, float, float]
+    min_train_rows: np.ndarray
+
+    def ratio_cost(self, rows: np.ndarray) -> np.ndarray:
+        error = ratio_error(rows, self.ratios)
+        return error + RATIO_PENALTY * np.maximum(0, error - RATIO_TOLERANCE)
+
+    def starved(self, train: np.ndarray) -> np.ndarray:
+        """How many known classes have too few of their rows in this train load."""
+        return (train[..., : len(self.class_rows)] < self.min_train_rows).sum(axis=-1)
+
+    def thin(self, evaluation: np.ndarray) -> np.ndarray:
+        """This evaluation load's part of the share of thin (class, split) pairs."""
+        rows = evaluation[..., : len(self.class_rows)]
+        return (rows * round(1 / THIN_SHARE) < self.class_rows).mean(axis=-1) / 2
+
+    def cost(self, loads: np.ndarray) -> np.ndarray:
+        classes = len(self.class_rows)
+        train, *evaluations = (loads[..., split, :classes] for split in range(3))
+        vendors = loads[..., classes:ROWS]
+        vendor_gaps = total_variation(vendors[..., :1, :], vendors[..., 1:, :])
+        return (
+            self.ratio_cost(loads[..., ROWS])
+            + (1 - np.nan_to_num(ais(train, evaluations, self.members)))
+            + (1 - np.nan_to_num(ascs(train, evaluations, self.members)))
+            + self.thin(loads[..., 1:, :]).sum(axis=-1)
+            + VENDOR_WEIGHT * np.nan_to_num(vendor_gaps).mean(axis=-1)
+        )
+
+    def score(self, loads: np.ndarray) -> np.ndarray:
+        """The cost with what ranks before it. Rounded, so that float noise breaks no tie."""
+        empty = (loads[..., UNITS] == 0).sum(axis=-1)
+        return (
+            np.round(self.cost(loads), 10)
+            + STARVED * self.starved(loads[..., 0, :])
+            + EMPTY * empty
+        )
+
+
+def loads_of(units: np.ndarray, splits: np.ndarray, base: np.ndarray) -> np.ndarray:
+    """The three loads when each unit goes to its split, on top of `base`."""
+    return base + np.stack([units[splits == split].sum(axis=0) for split in range(3)])
 
 
 def greedy(objective: Objective, units: np.ndarray, base: np.ndarray) -> np.ndarray:
@@ -155,3 +217,83 @@ class _Search:
         moves, swaps = np.split(hopeful, [hopeful.searchsorted(2 * len(splits))])
         kept = np.append(moves, self.rng.permutation(swaps)[:SWAPS_PER_STEP])
         return out[kept], back[kept], target[kept]
+
+
+@dataclass(frozen=True)
+class GroupedRows:
+    """Known-class rows per occupied (group, class) cell. Groups are numbered from 0."""
+
+    group: np.ndarray
+    label: np.ndarray
+    rows: np.ndarray
+    vendor: np.ndarray
+    """Per group."""
+    is_forced_to_test: np.ndarray
+    """Per group."""
+    class_rows: np.ndarray
+    """Per class, all its known-class rows, also those that are in no group."""
+    family: np.ndarray
+    """Per class."""
+    holdout_rows: int
+
+
+@dataclass(frozen=True)
+class GroupSplitProblem:
+    objective: Objective
+    units: np.ndarray
+    base: np.ndarray
+    unit_of_group: np.ndarray
+    """The number after the last unit stands for test."""
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        data: GroupedRows,
+        ratios: tuple[float, float, float],
+        seed: int,
+        min_train_share: float = TRAIN_SHARE,
+    ) -> GroupSplitProblem:
+        sizes = np.bincount(data.group, data.rows, len(data.vendor))
+        free = np.flatnonzero((sizes > 0) & ~data.is_forced_to_test)
+        free = stable_rng(seed).permutation(free)
+        free = free[np.argsort(-sizes[free], kind="stable")]
+        rank, units = np.arange(len(free)), min(len(free), MOST_UNITS)
+        head = units if len(free) == units else units - TAIL_BUCKETS
+        unit_of_group = np.full(len(sizes), units)
+        unit_of_group[free] = np.where(rank < head, rank, head + rank % TAIL_BUCKETS)
+
+        is_known, unit = data.class_rows > 0, unit_of_group[data.group]
+        by_class = crosstab(unit, data.label, (units + 1, len(is_known)), data.rows)[:, is_known]
+        vendors = int(data.vendor.max()) + 1
+        by_vendor = crosstab(unit, data.vendor[data.group], (units + 1, vendors), data.rows)
+        rows = by_class.sum(axis=1)
+        loads = np.column_stack([by_class, by_vendor, rows, rows > 0]).astype(np.float64)
+        base = np.zeros((3, loads.shape[1]))
+        base[TEST] = loads[-1]
+        base[TEST, ROWS] += data.holdout_rows
+
+        order = np.argsort(-rows[:-1], kind="stable")
+        class_rows = data.class_rows[is_known]
+        objective = Objective(
+            class_rows=class_rows,
+            members=membership(np.unique(data.family[is_known], return_inverse=True)[1]),
+            ratios=ratios,
+            min_train_rows=least_rows(class_rows, max(TRAIN_SHARE, min_train_share)),
+        )
+        renumbered = np.append(np.argsort(order), units)
+        return cls(objective, loads[order], base, renumbered[unit_of_group], seed)
+
+    def solve(self, *, plain_greedy: bool = False) -> tuple[np.ndarray, float]:
+        """Each group's split, and the cost of that assignment."""
+        if plain_greedy:
+            splits = greedy(self.objective, self.units, self.base)
+        else:
+            splits = optimise(self.objective, self.units, self.base, self.seed)
+        cost = float(self.objective.cost(loads_of(self.units, splits, self.base)))
+        return np.concatenate((splits, [TEST])).astype(np.int8)[self.unit_of_group], cost
+
+
+def least_rows(class_rows: np.ndarray, share: float) -> np.ndarray:
+    """The fewest rows that make up this share of each class, and never none."""
+    return np.maximum(1, np.ceil(np.round(class_rows * share, 6)))

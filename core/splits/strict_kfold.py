@@ -10,10 +10,10 @@ import polars as pl
 from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 
-from splitproof.core.census.columns import Encoded
-from splitproof.core.census.signatures import sign
 from splitproof.core.common.errors import InputError
-from splitproof.core.datasets.numbers import MISSING, NO_NUMBER, PADDING
+from splitproof.core.datasets.columns import Encoded
+from splitproof.core.datasets.twins import sign
+from splitproof.core.reading.numbers import MISSING, NO_NUMBER, PADDING
 from splitproof.core.splits.folds import make_folds
 
 # Whole numbers with more distinct values than this are a quantity, not classes.

@@ -14,7 +14,7 @@ Mover = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Shape:
+class Distribution:
     """What adaptation needs to know about one dataset, worked out once."""
 
     rows: np.ndarray
@@ -50,13 +50,13 @@ class Shape:
         return (axes * variances**power) @ axes.T
 
 
-def coral(source: Shape, target: Shape) -> Mover:
+def coral(source: Distribution, target: Distribution) -> Mover:
     """Gives the target the source's means and covariances."""
     recolour = target.covariance_power(-0.5) @ source.covariance_power(0.5)
     return lambda rows: target.centred(rows) @ recolour + source.mean
 
 
-def quantile(source: Shape, target: Shape) -> Mover:
+def quantile(source: Distribution, target: Distribution) -> Mover:
     """Gives each target value the source's value of the same rank."""
 
     def move(rows: np.ndarray) -> np.ndarray:
@@ -72,4 +72,7 @@ def quantile(source: Shape, target: Shape) -> Mover:
     return move
 
 
-METHODS: dict[str, Callable[[Shape, Shape], Mover]] = {"coral": coral, "quantile": quantile}
+METHODS: dict[str, Callable[[Distribution, Distribution], Mover]] = {
+    "coral": coral,
+    "quantile": quantile,
+}

@@ -1,37 +1,50 @@
-"""Trains on each dataset and tests on the others."""
+"""`cross`: trains on each dataset and tests on the others."""
 
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
 import numpy as np
 import tomli_w
 
-from splitproof.core.census.census import load_census
-from splitproof.core.common.errors import InputError
+from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.parallel import cluster, each
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.text import listing
 from splitproof.core.common.workspace import workspace
-from splitproof.core.datasets.keywords import ReadKeywords
-from splitproof.core.evidence.folder import require_free
-from splitproof.core.evidence.store import save_result
+from splitproof.core.datasets.card import DatasetCard
+from splitproof.core.datasets.index import load_index
+from splitproof.core.datasets.profile import ReadKeywords, ReadOptions
 from splitproof.core.models import zoo
 from splitproof.core.models.checkpoints import resumable
 from splitproof.core.models.metrics import BINARY_LABELS
 from splitproof.core.models.training import require_some
-from splitproof.core.transfer.captures import captures_of
-from splitproof.core.transfer.choices import named, portable, read_options, settle
-from splitproof.core.transfer.concepts import ConceptMap, Fidelity
+from splitproof.core.runs.manifest import require_free
+from splitproof.core.runs.store import save_result
+from splitproof.core.transfer.concepts import ConceptMap, Fidelity, choose_features
 from splitproof.core.transfer.diagnosis import identify, shifts
 from splitproof.core.transfer.domains import DatasetSample, Domain
 from splitproof.core.transfer.matrix import Matrix
-from splitproof.core.transfer.results import ALL_OTHERS, CROSS_FILE, Cross, Dataset
-from splitproof.core.transfer.settings import CrossSettings
-from splitproof.core.transfer.sharing import choose_features
+from splitproof.core.transfer.results import (
+    ALL_OTHERS,
+    CROSS_FILE,
+    Cross,
+    CrossSettings,
+    Dataset,
+    DatasetSettings,
+)
 
 FEW_ROWS = 30
+# The NetFlow datasets are other datasets' captures exported again. Only their classes say whose.
+NETFLOW_ORIGINS = {
+    "ton-iot": {"scanning", "password", "injection", "mitm", "ransomware"},
+    "unsw-nb15": {"exploits", "fuzzers", "generic", "shellcode", "analysis", "worms"},
+    "bot-iot": {"theft"},
+}
+BOT_IOT_CLASSES = {"benign", "ddos", "dos", "reconnaissance", "theft"}
 
 
 @resumable()
@@ -82,7 +95,9 @@ def cross(
     given, names = dict(locals()), CrossSettings.model_fields.keys() - {"models"}
     options = {name: given[name] for name in names if given[name] is not None} | dict(reading)
     by_name = named(sources)
-    settings, chosen = settle(models if model is None else model, config, options, list(by_name))
+    settings, chosen = settings_of(
+        models if model is None else model, config, options, list(by_name)
+    )
     if out is not None:
         require_free(Path(out))
     with cluster(scheduler):
@@ -142,7 +157,7 @@ def _draw(
     censuses = {}
     for name, source in sources.items():
         try:
-            censuses[name] = load_census(source, read_options(settings.datasets[name]), progress)
+            censuses[name] = load_index(source, read_options(settings.datasets[name]), progress)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
     for first, second in combinations(censuses, 2):
@@ -199,4 +214,76 @@ def _described(
         governed_split=drawn.split_kind("governed") if "governed" in settings.protocols else None,
         concepts=concepts.concepts,
         sources={source.path: source.sha256 for source in card.sources},
+    )
+
+
+def names_of(sources: Sequence[Any]) -> list[str]:
+    """A path is named by its last part, and by its folder too where two would clash."""
+    paths = [Path(s).resolve() if isinstance(s, str | PathLike) else None for s in sources]
+    last_parts = [path.name for path in paths if path]
+    names: list[str] = []
+    for number, path in enumerate(paths, 1):
+        name = path.name if path else f"frame {number}"
+        if path and last_parts.count(name) > 1:
+            name = f"{path.parent.name}/{name}"
+        names.append(f"{name} ({number})" if name in (*names, ALL_OTHERS) else name)
+    return names
+
+
+def named(sources: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(sources, Mapping | list | tuple) or len(sources) < 2:
+        raise InputError("A cross-dataset study needs two or more datasets.")
+    if isinstance(sources, Mapping):
+        return dict(sources)
+    return dict(zip(names_of(sources), sources, strict=True))
+
+
+def settings_of(
+    models: Any, config: Path | str | None, options: dict[str, Any], names: list[str]
+) -> tuple[CrossSettings, list[zoo.Model]]:
+    """Options win over the file, and a dataset's own table over read options for all."""
+    given = (read_toml(Path(config)) if config else {}) | options
+    for_all = {name: given.pop(name) for name in ReadOptions.model_fields if name in given}
+    settings = CrossSettings.from_user(given)
+    chosen = (
+        zoo.choose(models)
+        or zoo.choose(settings.models, may_import=False)
+        or zoo.choose("lightgbm")
+    )
+    for name in settings.datasets:
+        if name not in names:
+            raise InputError(f"The settings name a dataset {name!r}: {choices(name, names)}")
+    own = {name: one.model_dump(exclude_defaults=True) for name, one in settings.datasets.items()}
+    datasets = {name: DatasetSettings.from_user(for_all | own.get(name, {})) for name in names}
+    update = {"models": tuple(model.name for model in chosen), "datasets": datasets}
+    return settings.model_copy(update=update), chosen
+
+
+def portable(settings: CrossSettings, cards: Mapping[str, DatasetCard]) -> CrossSettings:
+    """With reading options that repeat on any machine, and so hold no profile's path."""
+    datasets = {
+        name: settings.datasets[name].model_copy(update=dict(card.options))
+        for name, card in cards.items()
+    }
+    return settings.model_copy(update={"datasets": datasets})
+
+
+def read_options(settings: DatasetSettings) -> ReadOptions:
+    return ReadOptions(**settings.model_dump(include=set(ReadOptions.model_fields)))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"The settings file {path} cannot be read: {error}.") from None
+
+
+def captures_of(card: DatasetCard, stated: str | None) -> set[str]:
+    if stated or card.profile != "netflow":
+        return {name for name in [stated or card.captures] if name}
+    classes = {entry.name for entry in card.classes}
+    found = {origin for origin, telling in NETFLOW_ORIGINS.items() if classes & telling}
+    return found or (
+        {"bot-iot"} if {"ddos", "reconnaissance"} <= classes <= BOT_IOT_CLASSES else set()
     )

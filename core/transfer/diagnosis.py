@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from splitproof.core.evidence.samples import Samples
 from splitproof.core.measures.distance import ks_distance
+from splitproof.core.models.folds import Fold
 from splitproof.core.models.metrics import as_counts, balanced_accuracy, confusion
-from splitproof.core.models.samples import Fold
 from splitproof.core.models.training import Job, fit
 from splitproof.core.models.zoo import MODELS
+from splitproof.core.runs.samples import Samples
 from splitproof.core.transfer.domains import Domain, is_uniform
 from splitproof.core.transfer.results import Identification, Shift
 

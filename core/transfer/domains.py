@@ -7,21 +7,23 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from splitproof.core.census.columns import encode
-from splitproof.core.census.index import NO_DEVICE
-from splitproof.core.census.parts import read_part
-from splitproof.core.census.signatures import sign
-from splitproof.core.census.survey import Census, part_spans, read_tag
-from splitproof.core.evidence.samples import Samples
-from splitproof.core.models.samples import distinct_values
+from splitproof.core.datasets.columns import encode, read_part
+from splitproof.core.datasets.index import NO_DEVICE, DatasetIndex, part_spans, read_tag
+from splitproof.core.datasets.twins import sign
+from splitproof.core.models.folds import distinct_values
+from splitproof.core.runs.samples import Samples
 from splitproof.core.splits.assignment import assign_rows, require_known_rows
-from splitproof.core.splits.holdouts import ClassRoles
-from splitproof.core.splits.places import TEST, TRAIN, VALIDATION
-from splitproof.core.splits.settings import SplitKind, SplitSettings
-from splitproof.core.transfer.adaptation import Shape
+from splitproof.core.splits.settings import (
+    TEST,
+    TRAIN,
+    VALIDATION,
+    ClassRoles,
+    SplitKind,
+    SplitSettings,
+)
+from splitproof.core.transfer.adaptation import Distribution
 from splitproof.core.transfer.concepts import ConceptMap
-from splitproof.core.transfer.results import LEAST_SHARE_OF_A_SIDE
-from splitproof.core.transfer.settings import CrossSettings, Protocol
+from splitproof.core.transfer.results import LEAST_SHARE_OF_A_SIDE, CrossSettings, Protocol
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,9 @@ class Domain:
     test: Samples
 
     @cached_property
-    def shape(self) -> Shape:
+    def shape(self) -> Distribution:
         """Without the rows drawn for a rare label, so that no label has a say."""
-        return Shape(numbers(self.train.values)[is_uniform(self.train)])
+        return Distribution(numbers(self.train.values)[is_uniform(self.train)])
 
     @cached_property
     def distinct_test(self) -> tuple[Samples, np.ndarray]:
@@ -65,7 +67,7 @@ def numbers(values: pl.DataFrame) -> np.ndarray:
 
 @dataclass(frozen=True)
 class DatasetSample:
-    census: Census
+    census: DatasetIndex
     rows: np.ndarray
     samples: Samples
     attack_share: float
@@ -75,7 +77,7 @@ class DatasetSample:
     @classmethod
     def of(
         cls,
-        census: Census,
+        census: DatasetIndex,
         names: Sequence[str],
         concepts: ConceptMap | None,
         chosen: CrossSettings,

@@ -8,7 +8,7 @@ import polars as pl
 
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress
-from splitproof.core.evidence.samples import Samples
+from splitproof.core.models.folds import Fold
 from splitproof.core.models.metrics import (
     BINARY_LABELS,
     CLOSED_SET,
@@ -20,14 +20,13 @@ from splitproof.core.models.metrics import (
 )
 from splitproof.core.models.predictions import Predictions
 from splitproof.core.models.results import Failure
-from splitproof.core.models.samples import Fold
 from splitproof.core.models.training import Job, fit_all
 from splitproof.core.models.zoo import Model
+from splitproof.core.runs.samples import Samples
 from splitproof.core.transfer.adaptation import METHODS
 from splitproof.core.transfer.concepts import Fidelity, weakest
 from splitproof.core.transfer.domains import Domain, numbers, pool
-from splitproof.core.transfer.results import ALL_OTHERS, Feature, Fit, Pair
-from splitproof.core.transfer.settings import CrossSettings, Protocol
+from splitproof.core.transfer.results import ALL_OTHERS, CrossSettings, Feature, Fit, Pair, Protocol
 
 
 @dataclass

@@ -1,17 +1,22 @@
-"""A stored cross-dataset study, format version 1, and how to find and open one."""
+"""A cross-dataset study's settings, its stored result (format version 1) and its tables."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator
 
 from splitproof.core.common.record import Record
 from splitproof.core.common.workspace import workspace
-from splitproof.core.datasets.profile import Concept
-from splitproof.core.evidence.store import NamedResult, Release, list_results, load_result
-from splitproof.core.models.metrics import Counts, Metrics
-from splitproof.core.models.results import FITTED_UNWEIGHTED, UNWEIGHTED, Failure
-from splitproof.core.transfer.concepts import Fidelity
-from splitproof.core.transfer.settings import CrossSettings, Protocol
+from splitproof.core.datasets.profile import Concept, ReadOptions
+from splitproof.core.models.metrics import TITLES, Counts, Metrics
+from splitproof.core.models.results import FITTED_UNWEIGHTED, UNWEIGHTED, Failure, TrainingSettings
+from splitproof.core.models.tables import Rows, titled
+from splitproof.core.models.zoo import title
+from splitproof.core.runs.store import NamedResult, Release, list_results, load_result
+from splitproof.core.transfer.concepts import UNITS, Fidelity
 
+Protocol = Literal["governed", "paper"]
 CROSS_FILE = "cross.json"
 ALL_OTHERS = "(all others)"
 LEAST_SHARE_OF_A_SIDE = 0.05
@@ -20,6 +25,34 @@ REMAPPED = "netflow", "iot-23", "ton-iot", "n-baiot"
 """The profiles whose concepts were corrected in 0.4.0."""
 PROTOCOL_TITLES = {"governed": "Governed split", "paper": "Paper's split"}
 ADAPTATION_TITLES = {"none": "No adaptation", "coral": "CORAL", "quantile": "Quantiles"}
+
+
+class DatasetSettings(ReadOptions):
+    concepts: dict[str, Concept] = Field(default_factory=dict)
+    """Added to the profile's. A plain string is a formula."""
+    captures: str | None = None
+    """Datasets with the same word here were made from the same traffic."""
+
+    @field_validator("concepts", mode="before")
+    @classmethod
+    def _from_formulas(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {name: {"formula": v} if isinstance(v, str) else v for name, v in given.items()}
+
+
+class CrossSettings(TrainingSettings):
+    models: tuple[str, ...] = ("lightgbm",)
+    features: Literal["concepts", "columns"] | None = None
+    """None takes the shared concepts, or without any the columns of one shared schema."""
+    protocol: Literal["both", "governed", "paper"] = "both"
+    adapt: bool = True
+    pooled: bool = True
+    datasets: dict[str, DatasetSettings] = Field(default_factory=dict)
+
+    @property
+    def protocols(self) -> tuple[Protocol, ...]:
+        return ("governed", "paper") if self.protocol == "both" else (self.protocol,)
 
 
 class Feature(Record):
@@ -155,3 +188,61 @@ def list_crosses(*folders: Path) -> list[Cross]:
     places = dict.fromkeys(folder.resolve() for folder in (workspace("cross"), *folders))
     files = [file for place in places for file in place.glob(f"*/{CROSS_FILE}")]
     return list_results(Cross, [file for file in files if file.resolve() == file])
+
+
+def marked(feature: Feature) -> str:
+    return f"{feature.name} (proxy)" if feature.fidelity == "proxy" else feature.name
+
+
+def pair_rows(cross: Cross) -> Rows:
+    return [
+        {
+            "Train": pair.train,
+            "Test": pair.test,
+            "Model": title(pair.model),
+            "Split": PROTOCOL_TITLES[pair.protocol],
+            "Adaptation": ADAPTATION_TITLES[pair.adaptation],
+            "Rows": pair.rows,
+            "Twins": pair.twins,
+            **titled(pair.metrics),
+            "Trivial macro-F1": pair.baseline["macro_f1"],
+            "Drop in macro-F1": pair.drop["macro_f1"],
+            "Same captures": pair.same_captures,
+            "Proxies": ", ".join(pair.proxies),
+        }
+        for pair in (*cross.pairs, *cross.variants)
+    ]
+
+
+def mapping_rows(datasets: Sequence[Dataset]) -> Rows:
+    return [
+        {
+            "Concept": name,
+            "Dataset": dataset.name,
+            "Fidelity": concept.fidelity if concept else "absent",
+            "Unit": concept.unit if concept else None,
+            "Formula": concept.formula if concept else None,
+            "Note": concept.note if concept else None,
+        }
+        for name in concept_names({dataset.name: dataset.concepts for dataset in datasets})
+        for dataset in datasets
+        for concept in [dataset.concepts.get(name)]
+    ]
+
+
+def concept_names(maps: Mapping[str, Mapping[str, Concept]]) -> list[str]:
+    found = [name for concepts in maps.values() for name in concepts]
+    return [name for name in dict.fromkeys([*UNITS, *found]) if name in found]
+
+
+def adaptation_rows(cross: Cross, model: str, protocol: str, metric: str) -> Rows:
+    """Each way from home under every adaptation, beside the trivial baseline."""
+    rows: dict[tuple[str, str], dict[str, object]] = {}
+    for adaptation, heading in ADAPTATION_TITLES.items():
+        for pair in cross.matrix(model, protocol, adaptation):
+            if pair.train != pair.test:
+                start = {"Train": pair.train, "Test": pair.test}
+                trivial = {f"Trivial {TITLES[metric]}": pair.baseline[metric]}
+                row = rows.setdefault((pair.train, pair.test), {**start, **trivial})
+                row[heading] = pair.metrics[metric]
+    return list(rows.values())

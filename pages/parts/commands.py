@@ -7,9 +7,9 @@ import tomli_w
 
 from splitproof.core.common.files import atomic_file, fingerprint
 from splitproof.core.common.workspace import workspace
-from splitproof.core.datasets.options import ReadOptions
-from splitproof.core.gates.catalog import GATES
-from splitproof.core.planning.config import Config
+from splitproof.core.datasets.profile import ReadOptions
+from splitproof.core.gates.verdict import GATES
+from splitproof.core.runs.config import Config
 
 Words = list[str | Path | int]
 AS_OPTIONS = {"profile", "layout", "label", "device", "time", "benign", "separator", "decimal"}

@@ -7,11 +7,10 @@ import streamlit as st
 from splitproof.cache.jobs import Command
 from splitproof.core.common.files import fingerprint
 from splitproof.core.common.workspace import workspace
-from splitproof.core.evidence.run import Run
-from splitproof.core.handover.document import Document
-from splitproof.core.handover.html import as_html
-from splitproof.core.handover.output import zipped
-from splitproof.core.handover.paper import paper_files
+from splitproof.core.reports.document import Document, as_html
+from splitproof.core.reports.output import zipped
+from splitproof.core.reports.paper import paper_files
+from splitproof.core.runs.run import Run
 from splitproof.core.transfer.results import Cross
 from splitproof.pages.parts import show
 from splitproof.pages.parts.access import is_visitor
@@ -29,9 +28,9 @@ def download_panel(result: Run | Cross) -> None:
     )
 
     def document() -> Document:
-        from splitproof.core.handover.contents import document_of
+        from splitproof.core.reports.report import build_document
 
-        return document_of(result, keep_addresses=keep)
+        return build_document(result, keep_addresses=keep)
 
     def paper(*formats: str) -> Callable[[], bytes]:
         return lambda: zipped(paper_files(document(), formats))
@@ -76,7 +75,7 @@ def download_panel(result: Run | Cross) -> None:
 
 
 def _bundle(run: Run, keep_addresses: bool) -> bytes:
-    from splitproof.core.handover.bundle import bundle_bytes
+    from splitproof.core.reports.bundle import bundle_bytes
 
     return bundle_bytes(run, keep_addresses=keep_addresses)
 

@@ -8,7 +8,7 @@ from importlib import import_module
 
 import streamlit as st
 
-from splitproof.core.charts.dataset import largest
+from splitproof.core.reports.charts.data import largest
 from splitproof.pages import parts
 from splitproof.pages.parts import access, job_panel, runs, streamlit_internals
 from splitproof.pages.parts.access import is_visitor

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from splitproof.core.charts import models as charts
 from splitproof.core.common.text import words
 from splitproof.core.models import tables
 from splitproof.core.models.results import Bench, Result
 from splitproof.core.models.zoo import title
+from splitproof.core.reports.charts import models as charts
 from splitproof.pages.parts import show
 from splitproof.pages.parts.model_store import pick_model, score_table
 from splitproof.pages.parts.model_threshold import pick_threshold, scores_of

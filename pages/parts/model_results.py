@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from splitproof.core.charts import models as charts
 from splitproof.core.common.text import words
 from splitproof.core.models import tables
 from splitproof.core.models.metrics import TITLES
 from splitproof.core.models.results import Bench
 from splitproof.core.models.zoo import title
+from splitproof.core.reports.charts import models as charts
 from splitproof.pages.parts import model_details, model_threshold, show
 from splitproof.pages.parts.model_store import (
     EXPLANATIONS,

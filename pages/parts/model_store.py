@@ -9,10 +9,10 @@ from typing import Any
 import streamlit as st
 
 from splitproof.cache.jobs import Job
-from splitproof.core.evidence.store import NamedResult
 from splitproof.core.models.results import BENCH_FILE, Bench, Failure, list_benches
 from splitproof.core.models.tables import Rows
 from splitproof.core.models.zoo import title
+from splitproof.core.runs.store import NamedResult
 from splitproof.pages.parts import show, url
 from splitproof.pages.parts.text import option_labels, plain
 

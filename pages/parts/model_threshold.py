@@ -4,14 +4,13 @@ from functools import lru_cache
 
 import streamlit as st
 
-from splitproof.core.charts.models import confusion_matrix
-from splitproof.core.charts.models_curves import pr_curves, roc_curves
 from splitproof.core.common.text import percent
 from splitproof.core.models.metrics import BINARY_LABELS
 from splitproof.core.models.operating import AttackScores, attack_scores, operating_point
 from splitproof.core.models.results import Bench
 from splitproof.core.models.tables import first_seeds
 from splitproof.core.models.zoo import title
+from splitproof.core.reports.charts.models import confusion_matrix, pr_curves, roc_curves
 from splitproof.pages.parts import show
 from splitproof.pages.parts.model_store import pick_model, score_table
 

@@ -10,10 +10,10 @@ from splitproof.cache.jobs import Job
 from splitproof.core.common.files import atomic_file
 from splitproof.core.common.text import words
 from splitproof.core.common.workspace import workspace
-from splitproof.core.evidence.run import Run
-from splitproof.core.models.settings import BenchSettings, Task
+from splitproof.core.models.results import BenchSettings, Task
 from splitproof.core.models.task import default_features
 from splitproof.core.models.zoo import GROUPS, MODELS, title
+from splitproof.core.runs.run import Run
 from splitproof.pages.parts.commands import Words
 from splitproof.pages.parts.job_panel import job_button
 

@@ -7,7 +7,7 @@ import streamlit as st
 
 from splitproof.cache import runs
 from splitproof.cache.runs import RunEntry, TrashEntry
-from splitproof.core.evidence.run import Run
+from splitproof.core.runs.run import Run
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.text import option_labels, plain, real_name, shown

@@ -7,9 +7,9 @@ import streamlit as st
 from splitproof.cache import previews, runs
 from splitproof.cache.datasets import demo_folder
 from splitproof.cache.jobs import Command
-from splitproof.core.census.origins import data_fingerprint, origin_of
-from splitproof.core.datasets.options import ReadOptions
-from splitproof.core.gates.measurements import Measurements
+from splitproof.core.datasets.loading import data_fingerprint, origin_of
+from splitproof.core.datasets.profile import ReadOptions
+from splitproof.core.gates.gate import Measurements
 from splitproof.pages.parts import show, verdict
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.commands import (

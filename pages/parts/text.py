@@ -8,7 +8,7 @@ import streamlit as st
 
 from splitproof.cache import runs
 from splitproof.core.common.files import fingerprint
-from splitproof.core.handover.aliases import ALIAS, PrivateNames, alias_text, aliased
+from splitproof.core.reports.aliases import ALIAS, PrivateNames, alias_text, aliased
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.streamlit_internals import WORD_JOINER
 

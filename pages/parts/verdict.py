@@ -6,10 +6,9 @@ import streamlit as st
 
 from splitproof.core.common.text import rounded, words
 from splitproof.core.datasets.card import DatasetCard
-from splitproof.core.evidence.run import Run
-from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.gate import GateResult
-from splitproof.core.gates.verdict import Judgement
+from splitproof.core.gates.verdict import GATES, Judgement
+from splitproof.core.runs.run import Run
 from splitproof.pages.parts.text import plain
 
 STYLES = {

@@ -11,15 +11,13 @@ import streamlit as st
 from splitproof.cache import previews
 from splitproof.core.common.errors import InputError
 from splitproof.core.datasets.card import DatasetCard
-from splitproof.core.evidence.run import Run
-from splitproof.core.gates.catalog import GATES
-from splitproof.core.gates.gate import Gate
-from splitproof.core.gates.measurements import Measurements
-from splitproof.core.gates.verdict import Judgement, judge
-from splitproof.core.planning.config import Config
-from splitproof.core.planning.plan import settle
-from splitproof.core.splits.facts import SplitFacts
-from splitproof.core.splits.holdouts import resolve_holdouts
+from splitproof.core.gates.gate import Gate, Measurements
+from splitproof.core.gates.verdict import GATES, Judgement, judge
+from splitproof.core.runs.config import Config
+from splitproof.core.runs.preview import with_data_defaults
+from splitproof.core.runs.run import Run
+from splitproof.core.splits.settings import resolve_holdouts
+from splitproof.core.splits.statistics import SplitFacts
 from splitproof.pages.parts import runs, show, url
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.text import real_name, shown
@@ -131,7 +129,7 @@ def current_view() -> View | None:
         return View(run, run.card, run.census_key, run.config)
     if (key := url.get("data")) and not is_visitor():
         census = previews.census(key)
-        return View(None, census.table.card, key, settle(census, Config()))
+        return View(None, census.table.card, key, with_data_defaults(census, Config()))
     return None
 
 

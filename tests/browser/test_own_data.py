@@ -2,7 +2,7 @@ from dashboard import open_tab, press, settle, text_of, visit
 from engine import traffic
 from playwright.sync_api import expect
 
-from splitproof.core.datasets.catalog import read_profile
+from splitproof.core.datasets.profile import read_profile
 
 ROW_HEIGHT = 35
 

@@ -8,8 +8,8 @@ from engine import ROLES, traffic
 
 from splitproof.cache import datasets, runs
 from splitproof.core import InputError, audit, verify
-from splitproof.core.datasets.roots import ROOTS_VARIABLE
-from splitproof.core.evidence.records import SUMMARY
+from splitproof.core.reading.roots import ROOTS_VARIABLE
+from splitproof.core.runs.records import SUMMARY
 
 
 @pytest.fixture(scope="module")

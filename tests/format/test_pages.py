@@ -9,8 +9,8 @@ import pytest
 from engine import update_manifest
 from headless import opened
 
-from splitproof.core.datasets.roots import ROOTS_VARIABLE
-from splitproof.core.gates.catalog import GATES
+from splitproof.core.gates.verdict import GATES
+from splitproof.core.reading.roots import ROOTS_VARIABLE
 
 
 @pytest.fixture

@@ -13,10 +13,9 @@ from typer.testing import CliRunner
 
 from splitproof.core import InputError, audit, bundle, load_run, report, verify
 from splitproof.core.cli.main import build
-from splitproof.core.gates.catalog import GATES
 from splitproof.core.gates.gate import GateValue
-from splitproof.core.gates.rules import RULES, current_rules
-from splitproof.core.handover.output import zipped
+from splitproof.core.gates.verdict import GATES, RULES, current_rules
+from splitproof.core.reports.output import zipped
 
 SUMMARY = "meta/final_metric_summary.json"
 OPTIONS = {"label": "label", "device": "device", "guards": {"fdss": 2, "dfdi": 0.3}}
@@ -168,7 +167,7 @@ def test_a_new_run_and_bundle_need_no_generator_stream(source, tmp_path, split, 
 
 def read_otherwise(monkeypatch, **options):
     """As if a later release read the same bytes in another way."""
-    from splitproof.core.census import loading
+    from splitproof.core.datasets import loading
 
     read = loading.read_listing
     monkeypatch.setattr(

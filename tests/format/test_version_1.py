@@ -8,7 +8,7 @@ import pytest
 
 from splitproof.core import audit, load_run, report, verify
 from splitproof.core.models.results import list_benches
-from splitproof.core.probes.stored import load_probes
+from splitproof.core.probes.results import load_probes
 from splitproof.core.transfer.results import load_cross
 
 

@@ -2,7 +2,7 @@ import pytest
 from engine import ROLES, traffic
 
 from splitproof.core import audit
-from splitproof.core.datasets.roots import ROOTS_VARIABLE
+from splitproof.core.reading.roots import ROOTS_VARIABLE
 
 
 @pytest.fixture

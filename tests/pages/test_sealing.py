@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from splitproof.cache import jobs
 from splitproof.core import audit, check, inspect, load_run
-from splitproof.core.census.origins import origin_of
 from splitproof.core.cli.main import build
+from splitproof.core.datasets.loading import origin_of
 
 
 def command_on(app):

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 from splitproof.cache import previews
 from splitproof.core import audit, check, load_run, preview
 from splitproof.core.cli.main import build
-from splitproof.core.gates.catalog import GATES
-from splitproof.core.splits import grouped
+from splitproof.core.gates.verdict import GATES
+from splitproof.core.splits import search
 from splitproof.pages.parts.verdict import amount
 from splitproof.pages.parts.whatif import slider_values
 
@@ -77,8 +77,8 @@ def test_a_run_sealed_again_does_not_get_the_splits_written_for_the_last(run, wo
     written = shlex.split(opened("runs", run="run").code[-1].value)[4]
     (work / written).mkdir()
     # As a later release might, this one splits the same data and settings in another way.
-    optimise = grouped.optimise
-    monkeypatch.setattr(grouped, "optimise", lambda *problem: (optimise(*problem) + 1) % 3)
+    optimise = search.optimise
+    monkeypatch.setattr(search, "optimise", lambda *problem: (optimise(*problem) + 1) % 3)
     again = audit(work / "flows.csv", work / "runs/again", config=run.config)
     assert (again.run_id, again.proof != run.proof) == (run.run_id, True)
     assert opened("runs", run="again").button[-1].label == "Write the splits"

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from splitproof.core.census.loading import load_table
-from splitproof.core.census.table import Table
-from splitproof.core.datasets.options import ReadOptions
+from splitproof.core.datasets.card import Table
+from splitproof.core.datasets.loading import load_table
+from splitproof.core.datasets.profile import ReadOptions
 
 HEADER = ["timestamp", "device", "rate", "size", "proto", "label"]
 DEVICES = ["Café cam", "plug", "hub", "bulb", "lock", "fridge"]

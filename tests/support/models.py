@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from splitproof.core.evidence.samples import Samples
 from splitproof.core.models import training, zoo
-from splitproof.core.models.samples import Fold
+from splitproof.core.models.folds import Fold
+from splitproof.core.runs.samples import Samples
 
 CENTRES = {
     "benign": (0, 0, 0, 0),

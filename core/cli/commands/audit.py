@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from splitproof.core.cli import settings
+from splitproof.core.cli import arguments
+from splitproof.core.cli.arguments import Reading, reads_data
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
-from splitproof.core.cli.reading import Reading, reads_data
 from splitproof.core.cli.verdicts import finish_with_verdict
 
 
@@ -15,13 +15,13 @@ def command(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Data files, a folder, or a sealed run.")
     ],
-    out: settings.Out,
-    holdout: settings.Holdouts = None,
-    threshold: settings.Thresholds = None,
+    out: arguments.Out,
+    holdout: arguments.Holdouts = None,
+    threshold: arguments.Thresholds = None,
     guard: Annotated[
-        list[str] | None, settings.repeatable("NAME=X", "A feature guard: dfdi, fdss or missing.")
+        list[str] | None, arguments.repeatable("NAME=X", "A feature guard: dfdi, fdss or missing.")
     ] = None,
-    waive: settings.Waivers = None,
+    waive: arguments.Waivers = None,
     split: Annotated[
         str | None,
         typer.Option(
@@ -34,8 +34,8 @@ def command(
     ] = None,
     max_features: Annotated[int | None, typer.Option(help="Keep only the best N.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
-    config: settings.ConfigFile = None,
-    expect: settings.Expect = None,
+    config: arguments.ConfigFile = None,
+    expect: arguments.Expect = None,
     scheduler: Scheduler = None,
     as_json: JsonFlag = False,
     events: EventsFile = None,
@@ -44,15 +44,15 @@ def command(
 ) -> None:
     """Build a governed split, judge it and seal the evidence."""
     with reporting(as_json, events) as output:
-        from splitproof.core.evidence.audit import audit
+        from splitproof.core.runs.audit import audit
 
         run = audit(
             paths[0] if len(paths) == 1 else paths,
             out,
             holdout=holdout or None,
-            thresholds=settings.pairs("--threshold", threshold),
-            guards=settings.pairs("--guard", guard),
-            waivers=settings.pairs("--waive", waive),
+            thresholds=arguments.pairs("--threshold", threshold),
+            guards=arguments.pairs("--guard", guard),
+            waivers=arguments.pairs("--waive", waive),
             split=split,  # type: ignore[arg-type]
             ratios=None if ratios is None else re.split("[/,:]", ratios),
             max_features=max_features,

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import RenderableType
 
+from splitproof.core.cli.arguments import Balanced, Epochs, Models, Sample, Seed, given, score_table
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
-from splitproof.core.cli.training import Balanced, Epochs, Models, Sample, Seed, given, score_table
 
 if TYPE_CHECKING:
     from splitproof.core.models.results import Bench

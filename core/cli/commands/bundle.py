@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from splitproof.core.cli.arguments import KeepAddresses
 from splitproof.core.cli.console import EventsFile, JsonFlag, reporting
-from splitproof.core.cli.handover import KeepAddresses
 
 
 def command(
@@ -17,7 +17,7 @@ def command(
 ) -> None:
     """Write a small evidence bundle, from which anyone with the dataset rebuilds the split."""
     with reporting(as_json, events) as output:
-        from splitproof.core.handover.bundle import bundle
+        from splitproof.core.reports.bundle import bundle
 
         output.progress("Writing the bundle", 0, 1)
         path = bundle(run, out, keep_addresses=keep_addresses, progress=output.progress)

@@ -3,9 +3,9 @@ from typing import Annotated, Any
 
 import typer
 
-from splitproof.core.cli import settings
+from splitproof.core.cli import arguments
+from splitproof.core.cli.arguments import Reading, reads_data
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
-from splitproof.core.cli.reading import Reading, reads_data
 from splitproof.core.cli.verdicts import finish_with_verdict
 from splitproof.core.common.errors import InputError
 
@@ -18,20 +18,20 @@ def command(
     ] = None,
     *,
     train: Annotated[
-        list[Path] | None, settings.repeatable("PATH", "Their training file or folder.")
+        list[Path] | None, arguments.repeatable("PATH", "Their training file or folder.")
     ] = None,
     test: Annotated[
-        list[Path] | None, settings.repeatable("PATH", "Their test file or folder.")
+        list[Path] | None, arguments.repeatable("PATH", "Their test file or folder.")
     ] = None,
-    out: settings.Out,
+    out: arguments.Out,
     validation: Annotated[
-        list[Path] | None, settings.repeatable("PATH", "Their validation file or folder.")
+        list[Path] | None, arguments.repeatable("PATH", "Their validation file or folder.")
     ] = None,
-    holdout: settings.Holdouts = None,
-    threshold: settings.Thresholds = None,
-    waive: settings.Waivers = None,
-    config: settings.ConfigFile = None,
-    expect: settings.Expect = None,
+    holdout: arguments.Holdouts = None,
+    threshold: arguments.Thresholds = None,
+    waive: arguments.Waivers = None,
+    config: arguments.ConfigFile = None,
+    expect: arguments.Expect = None,
     scheduler: Scheduler = None,
     as_json: JsonFlag = False,
     events: EventsFile = None,
@@ -39,14 +39,14 @@ def command(
 ) -> None:
     """Judge a split that someone else made, as it is."""
     with reporting(as_json, events) as output:
-        from splitproof.core.evidence.check import check, check_again
-        from splitproof.core.planning.config import configure
+        from splitproof.core.runs.audit import check, check_again
+        from splitproof.core.runs.config import configure
 
         rules = configure(
             config,
             holdout=holdout or None,
-            thresholds=settings.pairs("--threshold", threshold),
-            waivers=settings.pairs("--waive", waive),
+            thresholds=arguments.pairs("--threshold", threshold),
+            waivers=arguments.pairs("--waive", waive),
             **reading,
         )
         how: dict[str, Any] = {"expect": expect, "scheduler": scheduler}

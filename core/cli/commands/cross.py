@@ -5,9 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.console import RenderableType
 
+from splitproof.core.cli.arguments import (
+    Balanced,
+    Epochs,
+    Models,
+    Reading,
+    Sample,
+    Seed,
+    given,
+    reads_data,
+    score_table,
+)
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
-from splitproof.core.cli.reading import Reading, reads_data
-from splitproof.core.cli.training import Balanced, Epochs, Models, Sample, Seed, given, score_table
 
 if TYPE_CHECKING:
     from splitproof.core.transfer.results import Cross
@@ -71,8 +80,7 @@ def command(
 def _shown(cross: Cross, metric: str) -> Iterator[RenderableType]:
     from splitproof.core.models.metrics import TITLES
     from splitproof.core.models.zoo import title
-    from splitproof.core.transfer.results import PROTOCOL_TITLES
-    from splitproof.core.transfer.tables import marked
+    from splitproof.core.transfer.results import PROTOCOL_TITLES, marked
 
     if synthetic := [dataset.name for dataset in cross.datasets if dataset.synthetic]:
         yield f"Synthetic data: {', '.join(synthetic)}"

@@ -22,7 +22,7 @@ def command(
     events: EventsFile = None,
 ) -> None:
     """Write synthetic corpora in the layouts of four public datasets."""
-    from splitproof.core.datasets.synthetic.demo import demo
+    from splitproof.core.synthetic.demo import demo
 
     with reporting(as_json, events) as output:
         written = demo(folder, rows, seed, only=only or (), format=format, progress=output.progress)

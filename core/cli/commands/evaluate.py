@@ -5,10 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.console import RenderableType
 
-from splitproof.core.cli import settings
+from splitproof.core.cli import arguments
+from splitproof.core.cli.arguments import (
+    Balanced,
+    Epochs,
+    Models,
+    Reading,
+    Seed,
+    given,
+    reads_data,
+    score_table,
+)
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
-from splitproof.core.cli.reading import Reading, reads_data
-from splitproof.core.cli.training import Balanced, Epochs, Models, Seed, given, score_table
 
 if TYPE_CHECKING:
     from splitproof.core.evaluation.results import Evaluation, LevelResult
@@ -29,19 +37,19 @@ def command(
     ] = None,
     level: Annotated[
         list[str] | None,
-        settings.repeatable(
+        arguments.repeatable(
             "LEVEL",
             "strictest, random, blocks, future, files, devices or group. Default: all that fit.",
         ),
     ] = None,
     folds: Annotated[int | None, typer.Option(metavar="N", help="Default 5.")] = None,
     group: Annotated[
-        list[str] | None, settings.repeatable("COLUMN", "Keep rows that are equal here together.")
+        list[str] | None, arguments.repeatable("COLUMN", "Keep rows that are equal here together.")
     ] = None,
     features: Annotated[
         str | None, typer.Option(help="all (the default), retained in each fold, or A,B,C.")
     ] = None,
-    holdout: settings.Holdouts = None,
+    holdout: arguments.Holdouts = None,
     sample: Annotated[
         int | None,
         typer.Option(metavar="ROWS", help="Default 500000, or fewer of wide data; 0 uses all."),
@@ -56,7 +64,7 @@ def command(
         ),
     ] = None,
     predictions: Annotated[
-        list[Path] | None, settings.repeatable("FILE", "Score such a model's answers.")
+        list[Path] | None, arguments.repeatable("FILE", "Score such a model's answers.")
     ] = None,
     *,
     reading: Reading,

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
+from splitproof.core.cli.arguments import KeepAddresses, RunOrStudy
 from splitproof.core.cli.console import EventsFile, JsonFlag, reporting
-from splitproof.core.cli.handover import KeepAddresses, RunOrStudy
 
 FORMAT_HELP = (
     "methods, latex, svg or png (the default is these four); or parquet, csv or numpy for the "
@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Write a methods paragraph, LaTeX tables and figures, or the splits themselves."""
     with reporting(as_json, events) as output:
-        from splitproof.core.handover.export import export
+        from splitproof.core.reports.export import export
 
         files = export(
             run,

@@ -9,14 +9,13 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from splitproof.core.cli.arguments import ConfigFile, Reading, reads_data
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
-from splitproof.core.cli.reading import Reading, reads_data
-from splitproof.core.cli.settings import ConfigFile
 from splitproof.core.common.parallel import cluster
 from splitproof.core.common.text import listing
 
 if TYPE_CHECKING:
-    from splitproof.core.census.inspection import Inspection
+    from splitproof.core.datasets.inspection import Inspection
 
 LINES_SHOWN = 10
 
@@ -38,12 +37,12 @@ def command(
     events: EventsFile = None,
 ) -> None:
     """Say how a file or folder is understood."""
-    from splitproof.core.census.inspection import inspect
     from splitproof.core.datasets import corrections
+    from splitproof.core.datasets.inspection import inspect
 
     with reporting(as_json, events) as output, cluster(scheduler):
         if config:
-            from splitproof.core.planning.config import configure
+            from splitproof.core.runs.config import configure
 
             reading = configure(config, **reading).read.model_dump()
         inspection = inspect(paths, census=census, progress=output.progress, **reading)

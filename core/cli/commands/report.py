@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
+from splitproof.core.cli.arguments import KeepAddresses, RunOrStudy
 from splitproof.core.cli.console import EventsFile, JsonFlag, reporting
-from splitproof.core.cli.handover import KeepAddresses, RunOrStudy
 
 
 def command(
@@ -16,7 +16,7 @@ def command(
 ) -> None:
     """Write one self-contained HTML report, with the run's probes and models."""
     with reporting(as_json, events) as output:
-        from splitproof.core.handover.report import report
+        from splitproof.core.reports.report import report
 
         output.progress("Writing the report", 0, 1)
         path = report(run, out, keep_addresses=keep_addresses)

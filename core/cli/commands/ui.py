@@ -13,7 +13,7 @@ import typer
 from splitproof.core.cli.console import reporting
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.workspace import workspace
-from splitproof.core.datasets.roots import ROOTS_VARIABLE
+from splitproof.core.reading.roots import ROOTS_VARIABLE
 
 SHARE, HOSTS = "SPLITPROOF_SHARE", "SPLITPROOF_HOSTS"
 APP = Path(__file__).resolve().parents[3] / "app.py"

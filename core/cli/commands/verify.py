@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """Recompute a sealed run, and say whether it is intact."""
     with reporting(as_json, events) as output:
-        from splitproof.core.handover.verification import NO_VERDICT, verify
+        from splitproof.core.reports.verify import NO_VERDICT, verify
 
         found = verify(run, source, progress=output.progress)
         table = Table("Contract", "Status", "Why", box=None, pad_edge=False)

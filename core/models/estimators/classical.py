@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import each, thread_count
-from splitproof.core.models.samples import distinct_rows
+from splitproof.core.models.folds import distinct_rows
 
 CELLS_WORTH_THREADS = {"pass": 200_000, "leaf": 10_000_000}
 NEWTON_COEFFICIENTS = 300

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.text import listing
-from splitproof.core.measures.draws import in_proportion
+from splitproof.core.measures.sampling import in_proportion
 
 
 def detects_outliers(model: Any) -> bool:

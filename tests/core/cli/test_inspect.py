@@ -7,8 +7,8 @@ from input import HEADER, as_text, flows, put
 from typer.testing import CliRunner
 
 from splitproof.core import inspect
-from splitproof.core.census.census import open_census
 from splitproof.core.cli.main import build
+from splitproof.core.datasets.index import open_index
 
 ROWS = flows()
 
@@ -43,7 +43,7 @@ def test_json_holds_the_counts_and_roles(path):
     assert {one["name"]: one["rows"] for one in result["largest_devices"]} == Counter(
         row[1] for row in ROWS
     )
-    assert open_census(result["key"]).table.card.sources[0].malformed_lines == (122,)
+    assert open_index(result["key"]).table.card.sources[0].malformed_lines == (122,)
 
 
 def test_options_win_over_the_settings_file_and_can_be_saved(path, tmp_path):

@@ -5,8 +5,8 @@ import tomli_w
 from input import HEADER, flows, put, read
 
 from splitproof.core import InputError, inspect
-from splitproof.core.datasets.catalog import list_profiles
-from splitproof.core.datasets.corrections import corrected, save_profile
+from splitproof.core.datasets.corrections import corrected_options, save_profile
+from splitproof.core.datasets.profile import list_profiles
 
 
 @pytest.fixture(autouse=True)
@@ -20,7 +20,7 @@ def path(tmp_path):
 
 
 def reread(path, card, **corrections):
-    return read(path, **corrected(card, **corrections).model_dump())
+    return read(path, **corrected_options(card, **corrections).model_dump())
 
 
 def test_a_saved_profile_is_recognised_and_travels_with_the_card(path, tmp_path, monkeypatch):

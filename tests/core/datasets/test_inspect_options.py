@@ -3,7 +3,7 @@ from inspect import signature
 import pytest
 
 from splitproof.core import inspect
-from splitproof.core.datasets.options import ReadOptions
+from splitproof.core.datasets.profile import ReadOptions
 
 
 @pytest.mark.parametrize("name", ReadOptions.model_fields)

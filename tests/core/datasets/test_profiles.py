@@ -5,7 +5,7 @@ import pytest
 from input import put, read
 
 from splitproof.core import InputError, audit, inspect
-from splitproof.core.datasets.catalog import list_profiles
+from splitproof.core.datasets.profile import list_profiles
 from splitproof.core.datasets.taxonomy import class_name
 
 PROFILES = {profile.name: profile for profile in list_profiles()}

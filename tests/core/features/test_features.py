@@ -8,9 +8,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
 from splitproof.core import audit
-from splitproof.core.features.preprocessor import Preprocessor
-from splitproof.core.features.selection import Guards
-from splitproof.core.features.suggestion import suggest_guards
+from splitproof.core.features.preprocessing import Preprocessor
+from splitproof.core.features.selection import Guards, suggest_guards
 
 DEVICE = pl.col("device").str.slice(1).cast(float)
 POSITION = pl.int_range(pl.len())

@@ -5,9 +5,8 @@ import pytest
 from engine import ROLES, from_counts, gates_of, previewed, traffic
 
 from splitproof.core import InputError, check
-from splitproof.core.features.measuring import Estimate
-from splitproof.core.gates.catalog import GATES
-from splitproof.core.gates.verdict import judge
+from splitproof.core.features.measures import Estimate
+from splitproof.core.gates.verdict import GATES, judge
 
 CLASSES = ("benign", "dos", "scan", "xss")
 FAMILIES = {"dos": "Flood", "scan": "Flood"}

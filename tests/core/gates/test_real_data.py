@@ -7,7 +7,7 @@ import pytest
 import reference
 
 from splitproof.core import audit, check, verify
-from splitproof.core.datasets.catalog import list_profiles
+from splitproof.core.datasets.profile import list_profiles
 
 LOOSE = {"guards": {"dfdi": 1, "fdss": 2}}
 

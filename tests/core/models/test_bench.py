@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 
 from splitproof.core import InputError, audit, bench, check, verify
 from splitproof.core.cli.main import build
-from splitproof.core.evidence.store import load_result
 from splitproof.core.models.bench import _Board
 from splitproof.core.models.results import Bench, list_benches
+from splitproof.core.runs.store import load_result
 
 
 def predictions(made, position=0):

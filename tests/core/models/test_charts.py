@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from splitproof.core.charts.models import confusion_matrix, leaderboard
-from splitproof.core.charts.models_curves import roc_curves
 from splitproof.core.models.metrics import Ranking
+from splitproof.core.reports.charts.models import confusion_matrix, leaderboard, roc_curves
 
 
 def plotted(chart, *fields):

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from splitproof.core import InputError
 from splitproof.core.models import zoo
 from splitproof.core.models.estimators.classical import plane
-from splitproof.core.models.samples import distinct_rows
+from splitproof.core.models.folds import distinct_rows
 
 
 def blobs(rows, seed):

@@ -3,8 +3,7 @@ from itertools import count
 import pytest
 from desk import sealed
 
-from splitproof.core.probes.catalogue import PROBES
-from splitproof.core.probes.probe import subject_of
+from splitproof.core.probes.probe import PROBES, context_of
 
 
 @pytest.fixture
@@ -13,6 +12,6 @@ def ask(tmp_path):
     numbers = count()
 
     def run(code, frame, **options):
-        return PROBES[code](subject_of(sealed(frame, tmp_path / str(next(numbers)), **options)))
+        return PROBES[code](context_of(sealed(frame, tmp_path / str(next(numbers)), **options)))
 
     return run

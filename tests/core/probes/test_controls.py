@@ -4,7 +4,7 @@ import pytest
 from desk import sealed, traffic
 
 from splitproof.core import probe
-from splitproof.core.probes.catalogue import PROBES
+from splitproof.core.probes.probe import PROBES
 
 NEED_DEVICES = {"inflation", "device_probe", "near_twins", "confounding"}
 

@@ -8,10 +8,9 @@ from sklearn.metrics import confusion_matrix, f1_score, roc_auc_score
 from sklearn.utils import compute_sample_weight
 
 from splitproof.core import check, probe
-from splitproof.core.measures.draws import thinned
-from splitproof.core.probes.catalogue import PROBES
-from splitproof.core.probes.probe import subject_of
-from splitproof.core.probes.scoring import even_macro_f1
+from splitproof.core.measures.sampling import cap_classes
+from splitproof.core.probes.forest import even_macro_f1
+from splitproof.core.probes.probe import PROBES, context_of
 
 RNG = np.random.default_rng
 FEATURES = ["f0", "f1", "f2", "f3", "frame_length"]
@@ -202,7 +201,7 @@ def requests():
 
 def sessions(train, test, out):
     run = check(train, test, out, label="label", device="src_ip")
-    return PROBES["confounding"](subject_of(run))
+    return PROBES["confounding"](context_of(run))
 
 
 @pytest.mark.parametrize("later_port", ["443", "other"])
@@ -254,7 +253,7 @@ def test_the_even_score_is_scikit_learns_with_balanced_weights(seed):
 
 def test_thinning_spares_rare_classes():
     y = np.repeat([0, 1, 2], [1000, 3, 200])
-    assert np.bincount(y[thinned(np.arange(len(y)), y, 103, seed=0)]).tolist() == [50, 3, 50]
+    assert np.bincount(y[cap_classes(np.arange(len(y)), y, 103, seed=0)]).tolist() == [50, 3, 50]
 
 
 def test_confounding_clears_nothing_when_a_class_names_no_device(ask):
@@ -276,7 +275,7 @@ def test_rows_without_a_label_are_no_class(tmp_path):
     frame, test = traffic(rows=600), traffic(1, rows=300)
     blank = frame.head(2).with_columns(label=pl.lit(None, pl.String))
     run = check(pl.concat([frame, blank]), test, tmp_path / "run", label="label", device="host")
-    context = subject_of(run)
+    context = context_of(run)
     conflict = PROBES["label_conflict"](context)
     assert (conflict.status, conflict.value, conflict.rows) == ("CLEAR", 1, 900)
     assert PROBES["confounding"](context).status == "CLEAR"

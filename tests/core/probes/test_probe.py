@@ -6,10 +6,8 @@ from typer.testing import CliRunner
 
 from splitproof.core import InputError, audit, probe, verify
 from splitproof.core.cli.main import build
-from splitproof.core.probes.catalogue import PROBES
-from splitproof.core.probes.findings import ProbeResult
-from splitproof.core.probes.probe import subject_of
-from splitproof.core.probes.stored import load_probes, store_probes
+from splitproof.core.probes.probe import PROBES, context_of
+from splitproof.core.probes.results import ProbeResult, load_probes, store_probes
 
 
 @pytest.fixture
@@ -70,7 +68,7 @@ def test_a_folder_that_is_no_run_gets_one_sentence(tmp_path):
 
 
 def on_real(real, tmp_path, name, *codes):
-    context = subject_of(audit(real / name, tmp_path / "run"))
+    context = context_of(audit(real / name, tmp_path / "run"))
     findings = [PROBES[code](context) for code in codes]
     assert {finding.status for finding in findings} == {"FLAG"}
     return findings

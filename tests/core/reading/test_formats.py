@@ -5,8 +5,7 @@ from pathlib import Path
 import polars as pl
 from input import put, read
 
-from splitproof.core.census import store
-from splitproof.core.reading import formats
+from splitproof.core.reading import cache, formats
 from splitproof.core.reading.base import Head
 
 
@@ -35,10 +34,10 @@ def test_a_new_format_is_read_beside_the_others(tmp_path, monkeypatch):
 
 
 def test_the_caches_version_follows_the_code_that_reads(monkeypatch):
-    before, digest = store.engine_version(), store.file_sha256
+    before, digest = cache.reader_version(), cache.file_sha256
     core = Path(formats.__file__).parents[1]
     for changed in core / "reading" / "text.py", core / "datasets" / "taxonomy.py":
         monkeypatch.setattr(
-            store, "file_sha256", lambda file, changed=changed: file == changed or digest(file)
+            cache, "file_sha256", lambda file, changed=changed: file == changed or digest(file)
         )
-        assert store.engine_version.__wrapped__() != before
+        assert cache.engine_version.__wrapped__() != before

@@ -9,13 +9,18 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
 from sklearn.model_selection import StratifiedGroupKFold
 
-from splitproof.core.census.census import load_census
-from splitproof.core.planning.config import Config
-from splitproof.core.splits.grouped import GroupedRows, GroupSplitProblem
-from splitproof.core.splits.holdouts import ClassRoles
-from splitproof.core.splits.objective import loads_of
-from splitproof.core.splits.routing import device_problem, route
-from splitproof.core.splits.search import exhaustive, greedy, optimise
+from splitproof.core.datasets.index import load_index
+from splitproof.core.runs.config import Config
+from splitproof.core.splits.assignment import device_problem, route
+from splitproof.core.splits.search import (
+    GroupedRows,
+    GroupSplitProblem,
+    exhaustive,
+    greedy,
+    loads_of,
+    optimise,
+)
+from splitproof.core.splits.settings import ClassRoles
 
 RATIOS = (0.7, 0.15, 0.15)
 FAMILY = np.array([0, 1, 1, 2])
@@ -96,7 +101,7 @@ def test_spoofed_devices_travel_in_buckets_and_still_meet_the_ratios():
 @pytest.mark.filterwarnings("ignore:The least populated class")
 @pytest.mark.parametrize("name", ["nf_ton_iot_v2", "cicids2017_improved", "iot23/csv_9_captures"])
 def test_on_real_data_no_worse_than_greedy_or_scikit_learn(real, name):
-    census = load_census(real / name)
+    census = load_index(real / name)
     roles = ClassRoles.of(census.table.card, ())
     problem = device_problem(census.cells, roles, Config(), route(census.cells, roles, 0.1))
     parts = problem.objective, problem.units, problem.base

@@ -3,13 +3,12 @@ import polars as pl
 import pytest
 
 from splitproof.core import InputError
-from splitproof.core.census.loading import load_table
-from splitproof.core.census.parts import read_part
 from splitproof.core.datasets.card import Column, DatasetCard
-from splitproof.core.datasets.catalog import list_profiles
-from splitproof.core.datasets.profile import Concept
-from splitproof.core.transfer.captures import captures_of
+from splitproof.core.datasets.columns import read_part
+from splitproof.core.datasets.loading import load_table
+from splitproof.core.datasets.profile import Concept, list_profiles
 from splitproof.core.transfer.concepts import ConceptMap
+from splitproof.core.transfer.cross import captures_of
 
 # One TCP flow of 1.5 s: 3 packets out with 300 bytes of payload, and 2 back with 1,000.
 # Every packet has 20 bytes each of IP and TCP header, and 14 of Ethernet.

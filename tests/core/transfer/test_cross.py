@@ -10,15 +10,19 @@ from sklearn.linear_model import LogisticRegression
 from typer.testing import CliRunner
 
 from splitproof.core import InputError, cross, demo
-from splitproof.core.census.census import load_census
 from splitproof.core.cli.main import build
-from splitproof.core.evidence.samples import Samples
-from splitproof.core.transfer.adaptation import METHODS, Shape
+from splitproof.core.datasets.index import load_index
+from splitproof.core.runs.samples import Samples
+from splitproof.core.transfer.adaptation import METHODS, Distribution
 from splitproof.core.transfer.domains import DatasetSample
 from splitproof.core.transfer.matrix import adapted
-from splitproof.core.transfer.results import ALL_OTHERS, list_crosses, load_cross
-from splitproof.core.transfer.settings import CrossSettings
-from splitproof.core.transfer.tables import pair_rows
+from splitproof.core.transfer.results import (
+    ALL_OTHERS,
+    CrossSettings,
+    list_crosses,
+    load_cross,
+    pair_rows,
+)
 
 
 def study(model="logistic", options=None, **frames):
@@ -86,7 +90,7 @@ def test_each_source_is_fitted_once_and_owes_nothing_to_the_target():
 @pytest.mark.parametrize("method", METHODS)
 def test_adaptation_sees_neither_labels_nor_test_rows(method):
     source, target = (
-        DatasetSample.of(load_census(frame), ["secs", "octets"], None, CrossSettings()).domain(
+        DatasetSample.of(load_index(frame), ["secs", "octets"], None, CrossSettings()).domain(
             "", "paper", 0
         )
         for frame in (flows(), flows(seed=1, scale=5))
@@ -102,11 +106,11 @@ def test_coral_matches_moments_and_quantiles_undo_any_monotone_change():
     rng = np.random.default_rng(0)
     ours = rng.normal(size=(500, 2)) @ [[2, 1], [0, 3]] + 5
     theirs = rng.normal(size=(500, 2)) * [7, 1]
-    moved = METHODS["coral"](Shape(ours), Shape(theirs))(theirs)
+    moved = METHODS["coral"](Distribution(ours), Distribution(theirs))(theirs)
     assert np.cov(moved.T) == pytest.approx(np.cov(ours.T), rel=0.01)
     assert moved.mean(axis=0) == pytest.approx(ours.mean(axis=0))
     counts = np.r_[ours.round(), [[np.nan, 1]]]
-    restored = METHODS["quantile"](Shape(counts), Shape(counts**3))(counts**3)
+    restored = METHODS["quantile"](Distribution(counts), Distribution(counts**3))(counts**3)
     assert np.array_equal(restored, counts, equal_nan=True)
 
 

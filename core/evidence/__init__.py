@@ -1,1 +1,0 @@
-"""The run folder: sealing it, opening it and verifying it."""

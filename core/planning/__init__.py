@@ -1,1 +1,0 @@
-"""Answers to any choice of settings, without writing a run."""

@@ -1,0 +1,171 @@
+"""A report's parts, and how they are drawn as HTML, SVG and PNG."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+from splitproof.core.common.record import Record
+from splitproof.core.common.text import cell, words
+
+if TYPE_CHECKING:
+    from altair import TopLevelMixin
+
+MOST_ROWS = 60
+INK, FAINT = "#1c2333", "#e3e6ee"
+FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
+_TEXT = {"labelColor": INK, "titleColor": INK, "labelFontSize": 11, "titleFontSize": 12}
+PAPER = {
+    "font": FONT,
+    "aria": False,
+    "background": "white",
+    "view": {"stroke": None},
+    "axis": {
+        **_TEXT,
+        "titleFontWeight": "normal",
+        "gridColor": FAINT,
+        "domainColor": "#b4bac8",
+        "tickColor": "#b4bac8",
+    },
+    "legend": {**_TEXT, "titleFontWeight": "normal"},
+}
+_SMALL_PRINT = {"fontSize": 10, "fontWeight": "normal", "color": "#5b6478", "offset": 10}
+PNG_SCALE = 3
+_MARKS = {
+    "good": ("✓", ["pass", "clear", "accepted", "retained"]),
+    "bad": ("✕", ["fail", "flag", "rejected"]),
+    "open": ("!", ["not checked", "incomplete", "accepted with waivers", "waived", "proxy"]),
+}
+
+
+class Table(Record):
+    name: str
+    """Names its file. It never comes from the data."""
+    caption: str
+    columns: tuple[str, ...]
+    align: str
+    """A letter per column: l for names, r for numbers, p for sentences, s for a status."""
+    rows: tuple[tuple[str, ...], ...]
+
+    @classmethod
+    def of(
+        cls, name: str, caption: str, columns: dict[str, str], rows: Iterable[Iterable[object]]
+    ) -> Table:
+        """Long tables are cut, so that a report's size does not follow the data's."""
+        cells = [tuple(map(cell, row)) for row in rows]
+        if len(cells) > MOST_ROWS:
+            caption += f" The first {MOST_ROWS} of {len(cells):,} rows."
+        return cls(
+            name=name,
+            caption=caption,
+            columns=tuple(columns),
+            align="".join(columns.values()),
+            rows=tuple(cells[:MOST_ROWS]),
+        )
+
+    @classmethod
+    def from_rows(cls, name: str, caption: str, rows: Sequence[Mapping[str, Any]]) -> Table:
+        """From the rows that the dashboard shows. Their keys are the headings."""
+        headings = dict.fromkeys(heading for row in rows for heading in row)
+        columns = {
+            heading: "l" if any(isinstance(row.get(heading), str) for row in rows) else "r"
+            for heading in headings
+        }
+        return cls.of(name, caption, columns, ([row.get(h) for h in headings] for row in rows))
+
+
+class Figure(Record):
+    name: str
+    caption: str
+    spec: dict[str, Any]
+
+    @classmethod
+    def of(cls, name: str, caption: str, chart: TopLevelMixin) -> Figure:
+        return cls(name=name, caption=caption, spec=chart.to_dict(validate=False))
+
+
+class Callout(Record):
+    status: str
+    title: str
+    text: str
+    advice: str = ""
+
+
+Item = str | Callout | Table | Figure
+
+
+class Section(Record):
+    title: str
+    items: tuple[Item, ...]
+
+
+class Document(Record):
+    title: str
+    subtitle: str
+    verdict: str | None
+    summary: str
+    caveats: tuple[str, ...]
+    """What must travel with any number from here: synthetic data, waivers, loose thresholds."""
+    key_figures: dict[str, str]
+    sections: tuple[Section, ...]
+    methods: str
+
+    def small_print(self, caption: str = "") -> list[str]:
+        """What a table or figure needs outside the report, unless its caption says it."""
+        verdict = [verdict_sentence(self.verdict)] if self.verdict else []
+        return [s for s in (*verdict, *self.caveats) if s.removesuffix(".") not in caption]
+
+    def tables(self) -> Iterator[Table]:
+        return (i for s in self.sections for i in s.items if isinstance(i, Table) and i.rows)
+
+    def figures(self) -> Iterator[Figure]:
+        return (i for s in self.sections for i in s.items if isinstance(i, Figure))
+
+
+def verdict_sentence(verdict: str) -> str:
+    """Of a verdict or a headline. The names of gates keep their underscores."""
+    word, mark, qualifiers = verdict.partition(";")
+    return f"Verdict: {word.replace('_', ' ')}{mark}{qualifiers}."
+
+
+def as_svg(figure: Figure, caveats: Sequence[str] = ()) -> str:
+    """A figure that leaves the report takes the caveats along, in small print."""
+    import vl_convert
+
+    spec = figure.spec | {"config": PAPER}
+    if caveats:
+        lines = textwrap.wrap(" ".join(caveats), 130)
+        spec["title"] = {"text": lines, "orient": "bottom", "anchor": "start", **_SMALL_PRINT}
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+
+
+def as_png(svg: str) -> bytes:
+    import vl_convert
+
+    return vl_convert.svg_to_png(svg, scale=PNG_SCALE)
+
+
+def as_html(document: Document) -> str:
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"words": words, "tone": _tone, "svg": _inline_svg}
+    environment.filters["kind"] = lambda item: type(item).__name__
+    here = files("splitproof.core.reports")
+    template = environment.from_string((here / "report.html.j2").read_text("utf-8"))
+    return template.render(document=document, style=(here / "report.css").read_text("utf-8"))
+
+
+def _tone(status: str) -> tuple[str, str]:
+    """A colour's name and a mark, so that status never rests on colour alone."""
+    name = words(status).lower()
+    found = ((tone, mark) for tone, (mark, names) in _MARKS.items() if name in names)
+    return next(found, ("plain", ""))
+
+
+def _inline_svg(figure: Figure) -> str:
+    """Vega escapes the text in it. Its ids start afresh in each figure, so they get a prefix."""
+    return re.sub(r'( id="|="url\(#)', rf"\g<1>{figure.name}-", as_svg(figure))

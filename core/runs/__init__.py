@@ -1,0 +1,1 @@
+"""Runs: their settings and previews, sealing, opening and verifying them, and their results."""

@@ -1,0 +1,295 @@
+"""`audit` and `check`: make a split or take one, and seal it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+
+from splitproof.core.common.errors import InputError
+from splitproof.core.common.parallel import cluster
+from splitproof.core.common.progress import Progress, silent
+from splitproof.core.datasets.card import Table
+from splitproof.core.datasets.index import DatasetIndex, read_tag
+from splitproof.core.datasets.loading import (
+    evict_damaged,
+    load_table,
+    load_tables,
+    require_expected,
+)
+from splitproof.core.datasets.profile import Profile, ReadOptions, Role
+from splitproof.core.features.selection import Guards
+from splitproof.core.runs.config import Config, configure
+from splitproof.core.runs.manifest import MANIFEST, require_free
+from splitproof.core.runs.preview import GIVEN, class_roles, given_splits, with_data_defaults
+from splitproof.core.runs.records import SUMMARY, RunKind
+from splitproof.core.runs.run import Run, load_run
+from splitproof.core.runs.sealing import DamagedTableError, Splitter, seal
+from splitproof.core.splits.assignment import Assignment, assign_rows, kind_of, unrouted
+from splitproof.core.splits.settings import SPLITS, SplitKind, resolve_holdouts
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+
+type Location = str | PathLike[str]
+type Data = Location | Sequence[Location] | pl.DataFrame | pl.LazyFrame | pd.DataFrame
+"""A file, a folder, a list of those, or a data frame."""
+
+
+class OtherOptions(TypedDict, total=False):
+    """Other ways to give the options of `audit` and `check`."""
+
+    read: ReadOptions | Mapping[str, Any]
+    """The reading options in one object, such as another run's `card.options`."""
+    definition: Profile | Mapping[str, Any]
+    """A profile in full, in place of its name."""
+    threshold: Mapping[str, float | str]
+    guard: Mapping[str, float | str]
+    waive: Mapping[str, str]
+
+
+def audit(
+    source: Data | Run,
+    out: Path | str,
+    *,
+    holdout: str | Sequence[str] | None = None,
+    thresholds: Mapping[str, float | str] | None = None,
+    waivers: Mapping[str, str] | None = None,
+    split: SplitKind | None = None,
+    ratios: Sequence[float | str] | None = None,
+    seed: int | None = None,
+    min_train_share: float | None = None,
+    unknown_devices: Literal["quarantine", "test"] | None = None,
+    guards: Guards | Mapping[str, float | str] | None = None,
+    max_features: int | None = None,
+    profile: str | Path | None = None,
+    layout: str | None = None,
+    label: str | None = None,
+    device: str | None = None,
+    time: str | None = None,
+    benign: str | None = None,
+    drop: str | Sequence[str] | None = None,
+    roles: Mapping[str, Role] | None = None,
+    families: Mapping[str, str] | None = None,
+    oui: str | Path | None = None,
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    day_first: bool | None = None,
+    config: Config | Path | str | None = None,
+    expect: str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+    **other: Unpack[OtherOptions],
+) -> Run:
+    """Splits a dataset, judges the split and seals the evidence in a new folder.
+
+    For example: `audit("flows.csv", "runs/first", holdout=["xss"], thresholds={"fdss": 0.05})`.
+    An option that is left at None comes from `config`, or else has its default.
+
+    Args:
+        source: A file, a folder, a list of those, a polars or pandas frame, or a sealed run,
+            whose own copy of the data is split afresh.
+        out: The folder for the run. It must be new or empty.
+        holdout: Classes or families that only test gets, as zero-day attacks. By default those
+            of the profile; `[]` holds out nothing.
+        thresholds: Thresholds by gate, such as `{"fdss": 0.05}`.
+        waivers: By advisory gate, your reason for accepting its failure.
+        split: The kind of split. By default by device, or stratified if no row names one.
+        ratios: The shares of train, validation and test, adding up to 1 or to 100. By default
+            70, 15 and 15.
+        seed: The same data and seed give the same split. By default 0.
+        min_train_share: The share of each known class that must stay in train when holdouts are
+            routed by device. By default 0.1.
+        unknown_devices: Where rows go that name no device. By default to quarantine.
+        guards: The limits beyond which a feature is dropped: `dfdi` for what it tells about the
+            device, `fdss` for its drift and `missing` for its share of missing values.
+        max_features: Keeps only this many of the best features.
+        profile: A profile's name or TOML file, or "none". By default it is recognised.
+        layout: Which release to read, where a folder holds several.
+        label: The column that gives each row's class, or "@file" or "@folder".
+        device: The column that gives each row's device, or "@file", "@folder" or "none".
+        time: The column that gives each row's time, or "none".
+        benign: The benign class, if it is not named benign or normal.
+        drop: Columns to ignore.
+        roles: Roles by column, such as `{"port": "feature"}`.
+        families: Families by class.
+        oui: Your own list of MAC prefixes and vendors, such as IEEE's oui.csv.
+        separator: What separates the cells of a text file: one character, or "tab".
+        decimal: The decimal mark.
+        encoding: The encoding of text files, such as "cp1251".
+        sheet: The sheet to read in each workbook.
+        day_first: Whether 01/02/2024 is the first of February.
+        config: Settings, or the path of a TOML file with them, such as a run's config.toml.
+        expect: The fingerprint of previewed data, from the command that the dashboard shows.
+            Any other data is refused.
+        scheduler: The address of a Dask scheduler to work on.
+        progress: Called with a stage's name, its steps done and its steps in all.
+        **other: `read` gives the reading options as one `ReadOptions`, and `definition` a whole
+            profile. `threshold`, `guard` and `waive` are the command line's spellings.
+
+    Returns:
+        The sealed run, whatever its verdict.
+
+    Raises:
+        InputError: If the data or an option cannot be used. Nothing is written then.
+    """
+    settings = settings_from(locals())
+    require_free(Path(out))
+    with cluster(scheduler):
+        splitter = partial(governed_assignment, settings)
+        if run := as_run(source):
+            require_expected(run.table, expect)
+            return seal(run.table, splitter, "audit", Path(out), progress)
+        load = partial(load_table, source, settings.read, progress)
+        return seal_source(load, expect, settings, splitter, "audit", Path(out), progress)
+
+
+def settings_from(arguments: Mapping[str, Any]) -> Config:
+    """The settings among the arguments of `audit` or `check`, on top of their `config`."""
+    fields = Config.model_fields | ReadOptions.model_fields
+    named = {name: value for name, value in arguments.items() if name in fields}
+    return configure(arguments["config"], **arguments["other"]).updated(**named)
+
+
+def seal_source(
+    load: Callable[[], Table],
+    expect: str | None,
+    config: Config,
+    split: Splitter,
+    kind: RunKind,
+    out: Path,
+    progress: Progress,
+) -> Run:
+    """Seals what `load` reads, reading the files again if the workspace's copy is damaged."""
+    table = load()
+    require_expected(table, expect)
+    resolve_holdouts(table.card, config.holdout)  # A wrong name fails before the long work.
+    try:
+        return seal(table, split, kind, out, progress)
+    except DamagedTableError:
+        evict_damaged(table)
+        table = load()
+        require_expected(table, expect)
+        return seal(table, split, kind, out, progress)
+
+
+def as_run(source: Any) -> Run | None:
+    is_path = isinstance(source, str | Path)
+    is_sealed = is_path and all((Path(source) / name).is_file() for name in (MANIFEST, SUMMARY))
+    return load_run(source) if is_sealed or isinstance(source, Run) else None
+
+
+def governed_assignment(config: Config, census: DatasetIndex) -> tuple[Assignment, Config, str]:
+    config = with_data_defaults(census, config)
+    kind = kind_of(census.cells, config)
+    roles, tags = class_roles(census.table.card, config, kind), partial(read_tag, census.table)
+    return assign_rows(census.cells, census.index, tags, roles, config), config, kind
+
+
+class SplitOptions(OtherOptions, total=False):
+    """Options of `audit` that `check` accepts too, so that one dictionary can serve both."""
+
+    split: SplitKind
+    ratios: Sequence[float | str]
+    seed: int
+    min_train_share: float
+    unknown_devices: Literal["quarantine", "test"]
+    guards: Guards | Mapping[str, float | str]
+    max_features: int
+
+
+def check(
+    train: Data,
+    test: Data,
+    out: Path | str,
+    *,
+    validation: Data | None = None,
+    holdout: str | Sequence[str] | None = None,
+    thresholds: Mapping[str, float | str] | None = None,
+    waivers: Mapping[str, str] | None = None,
+    profile: str | Path | None = None,
+    layout: str | None = None,
+    label: str | None = None,
+    device: str | None = None,
+    time: str | None = None,
+    benign: str | None = None,
+    drop: str | Sequence[str] | None = None,
+    roles: Mapping[str, Role] | None = None,
+    families: Mapping[str, str] | None = None,
+    oui: str | Path | None = None,
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    day_first: bool | None = None,
+    config: Config | Path | str | None = None,
+    expect: str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+    **other: Unpack[SplitOptions],
+) -> Run:
+    """Judges a split that someone else made, as it is, and seals the evidence in a new folder.
+
+    For example: `check("train.csv", "test.csv", "runs/theirs", label="type")`.
+    An option that is left at None comes from `config`, or else has its default.
+
+    Args:
+        train: Their training data: a file, a folder, a list of those, or a polars or pandas frame.
+        test: Their test data.
+        out: The folder for the run. It must be new or empty.
+        validation: Their validation data, if they have any.
+        holdout: Classes that train is said not to hold. By default none.
+        thresholds: Thresholds by gate, such as `{"twin_share": 1}`.
+        waivers: By advisory gate, your reason for accepting its failure.
+        profile, layout, label, device, time, benign, drop, roles, families: What the columns
+            and classes mean, as for `audit`. They apply to all three splits.
+        oui, separator, decimal, encoding, sheet, day_first: How to read the files, as for `audit`.
+        config, expect, scheduler, progress: As for `audit`.
+        **other: Any other option of `audit`. None of them moves a row or drops a column here.
+
+    Returns:
+        The sealed run, whatever its verdict.
+
+    Raises:
+        InputError: If the data or an option cannot be used. Nothing is written then.
+    """
+    settings = settings_from(locals())
+    require_free(Path(out))
+    sources = dict(zip(SPLITS, (train, validation, test), strict=True))
+    with cluster(scheduler):
+        load = partial(load_tables, sources, settings.read, progress)
+        splitter = partial(given_assignment, settings)
+        return seal_source(load, expect, settings, splitter, "check", Path(out), progress)
+
+
+def check_again(
+    checked: Run | Path | str,
+    out: Path,
+    settings: Config,
+    *,
+    expect: str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Run:
+    """Judges a checked split under other settings, from the run's own copy of the rows."""
+    run = load_run(checked)
+    if run.kind != "check":
+        raise InputError(f"{run.path.name} is an audit, not a checked split: give it to `audit`.")
+    require_expected(run.table, expect)
+    with cluster(scheduler):
+        return seal(run.table, partial(given_assignment, settings), "check", out, progress)
+
+
+def given_assignment(config: Config, census: DatasetIndex) -> tuple[Assignment, Config, str]:
+    card, split_code = census.table.card, given_splits(census.table.card)
+    for name in {source.path.partition("/")[0] for source in card.sources} | {"train", "test"}:
+        if SPLITS.index(name) not in split_code:
+            raise InputError(f"The {name} data has no rows.")
+    # A profile's default holdouts are our protocol's choice, not a claim that the authors made.
+    holdout = resolve_holdouts(card, config.holdout or ())
+    config = config.model_copy(update={"holdout": holdout, "split": None})
+    return Assignment(split_code, unrouted(class_roles(card, config, GIVEN))), config, GIVEN
