@@ -20,6 +20,7 @@ from splitproof.core.datasets.index import DatasetIndex, SampleReader, index_of
 from splitproof.core.datasets.twins import ALONE
 from splitproof.core.features.preprocessing import Health, feature_health
 from splitproof.core.gates.verdict import judge
+from splitproof.core.runs import derived as documents
 from splitproof.core.runs import records
 from splitproof.core.runs.baselines import compare
 from splitproof.core.runs.config import Config
@@ -164,14 +165,14 @@ def _health(builder: ShardBuilder) -> Health:
 
 
 def _write_documents(run: RunFiles, derived: Derived) -> None:
-    documents = {
-        **{name: make(run) for name, make in derived.CARDS.items()},
-        **{name: csv_text(make(run)) for name, make in derived.TABLES.items()},
-        derived.SUMMARY: derived.preprocessing_summary(run),
-        derived.CARD: derived.dataset_card(run),
+    files = {
+        **{name: make(run) for name, make in documents.CARDS.items()},
+        **{name: csv_text(make(run)) for name, make in documents.TABLES.items()},
+        documents.SUMMARY: documents.preprocessing_summary(run),
+        documents.CARD: documents.dataset_card(run),
         **stored_figures(run),
     }
-    for name, content in documents.items():
+    for name, content in files.items():
         _write(run.path, name, content)
     contracts = check_contracts(run, derived)
     if broken := [contract.reason for contract in contracts.values() if contract.status != "PASS"]:
