@@ -1,14 +1,15 @@
-"""The list of gates, each release's defaults, and the verdict."""
+"""The list of gates, each release's defaults, the three answers and the verdict."""
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import Field
 
 from splitproof.core.common.errors import InputError, choices
 from splitproof.core.common.record import Record
+from splitproof.core.common.text import listing, plural
 from splitproof.core.gates import feature_gates, split_gates
 from splitproof.core.gates.gate import Gate, GateResult, GateValue, Measurements, Status, decide
 
@@ -179,6 +180,47 @@ FAR = 1e12
 ADDED_LATER = "This gate was added after the run was sealed: audit the run again to judge it."
 
 
+@dataclass(frozen=True)
+class Part:
+    """The gates that answer one question together."""
+
+    title: str
+    question: str
+    gates: tuple[str, ...]
+
+
+PARTS = {
+    "leakage": Part(
+        "Leakage",
+        "Could the test score be inflated?",
+        ("device_overlap", "zero_day_purity", "signature_jaccard", "twin_share", "fls"),
+    ),
+    "coverage": Part(
+        "Coverage",
+        "Does the test represent the data?",
+        ("ais", "ascs", "ratio_drift", "quarantine_rate", "class_support"),
+    ),
+    "features": Part(
+        "Features",
+        "Do the features meet the paper's guards?",
+        ("fdss", "dfdi", "feature_support", "signal_retention"),
+    ),
+}
+Answer = Literal["PASS", "FAIL", "NOT_CHECKED"]
+
+
+class Answers(Record):
+    leakage: Answer
+    coverage: Answer
+    features: Answer
+
+    def __getitem__(self, part: str) -> Answer:
+        return dict(self)[part]
+
+    def __str__(self) -> str:
+        return ", ".join(f"{part} {answer}" for part, answer in self)
+
+
 def current_rules() -> int:
     """The number of the rules that new runs get. A catalog that has no entry yet is the next."""
     defaults = {name: gate.default for name, gate in GATES.items()}
@@ -210,6 +252,29 @@ def changes_since(rules: int) -> list[str]:
     ]
 
 
+def strict_statuses(results: Mapping[str, GateResult], rules: int, part: str) -> dict[str, Status]:
+    """Of the part's gates that apply, as they would be had no threshold been loosened."""
+    gates, statuses = gates_of(rules), {}
+    for name in PARTS[part].gates:
+        if name not in gates or name not in results or results[name].status == "NOT_APPLICABLE":
+            continue
+        gate, result = gates[name], results[name]
+        by_default = gate.status(GateValue(result.value, bounds=result.bounds), gate.default)
+        is_lenient = gate.is_looser(result.threshold) and by_default != "PASS"
+        statuses[name] = by_default if is_lenient else result.status
+    return statuses
+
+
+def answers_of(results: Mapping[str, GateResult], rules: int) -> Answers:
+    """A waiver or a looser threshold can change the verdict, but never an answer."""
+
+    def answer(part: str) -> Answer:
+        found = set(strict_statuses(results, rules, part).values())
+        return "FAIL" if "FAIL" in found else "PASS" if found == {"PASS"} else "NOT_CHECKED"
+
+    return Answers(**{part: answer(part) for part in PARTS})
+
+
 class Judgement(Record):
     verdict: Verdict
     gates: dict[str, GateResult]
@@ -218,6 +283,8 @@ class Judgement(Record):
     is_closed_set: bool
     rules: int = Field(default=1, exclude_if=lambda number: number == 1)
     """The entry of `rules.RULES` that gave the gates and their defaults."""
+    summary: Answers = Field(default_factory=lambda own: answers_of(own["gates"], own["rules"]))
+    """The three answers. Runs up to 0.3.0 did not store them."""
 
     @property
     def is_accepted(self) -> bool:
@@ -243,6 +310,34 @@ class Judgement(Record):
             for name, gate in GATES.items()
         }
         return self.model_copy(update={"gates": gates})
+
+
+def part_reason(judgement: Judgement, name: str) -> str:
+    """One sentence on why a part has its answer."""
+    results, statuses = judgement.gates, strict_statuses(judgement.gates, judgement.rules, name)
+    if not statuses:
+        return "None of its gates applies."
+
+    def failed(gate: str) -> str:
+        if results[gate].status != "FAIL":
+            return f"{gate} (at its default threshold)"
+        return f"{gate} (waived)" if results[gate].waiver else gate
+
+    faults = [failed(gate) for gate, status in statuses.items() if status == "FAIL"]
+    unchecked = [gate for gate, status in statuses.items() if status == "NOT_CHECKED"]
+    clauses = [f"fails {listing(faults, len(faults))}"] if faults else []
+    if unchecked:
+        # A gate without a value says why in one sentence, which helps if all have the same one.
+        causes = {results[gate].reason if results[gate].value is None else "" for gate in unchecked}
+        cause = causes.pop().rstrip(".") if len(causes) == 1 else ""
+        why = f" ({cause[0].lower()}{cause[1:]})" if cause and ". " not in cause else ""
+        clauses.append(f"could not check {listing(unchecked, len(unchecked))}{why}")
+    if not clauses:
+        clauses = [f"passes {plural(len(statuses), 'gate')}, and no other applies"]
+        if len(statuses) == len(PARTS[name].gates):
+            clauses = [f"passes all {len(statuses)} gates"]
+    sentence = "; ".join(clauses)
+    return f"{sentence[0].upper()}{sentence[1:]}."
 
 
 def check_rules(thresholds: Mapping[str, float], waivers: Mapping[str, str]) -> None:
@@ -309,4 +404,5 @@ def judge(
         loosened={n: r.threshold for n, r in results.items() if gates[n].is_looser(r.threshold)},
         is_closed_set=not measured.split.zero_day.holdouts,
         rules=rules,
+        summary=answers_of(results, rules),
     )

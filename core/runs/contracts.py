@@ -6,7 +6,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import polars as pl
 import pyarrow as pa
@@ -16,7 +16,9 @@ from splitproof.core.common.sheets import csv_text
 from splitproof.core.features.measures import FeatureMeasures
 from splitproof.core.features.selection import select
 from splitproof.core.gates.gate import Measurements
-from splitproof.core.runs import derived, records
+from splitproof.core.gates.verdict import Answer
+from splitproof.core.runs import derived as documents
+from splitproof.core.runs import records
 from splitproof.core.runs.baselines import own_baseline
 from splitproof.core.runs.derived import Derived
 from splitproof.core.runs.figures import REGISTRY
@@ -117,8 +119,8 @@ def artifact_checks(run: RunFiles) -> dict[str, Check]:
     def required() -> Iterator[str]:
         names = [
             records.CONFIG, records.SUMMARY, records.PROOF, records.CONTEXT, records.PREPROCESSOR,
-            records.ASSIGNMENTS, records.DEVICES, *FIRST_FILES, derived.SUMMARY,
-            derived.CARD, *(records.shard_file(split, 0) for split in (*SPLITS, QUARANTINE)),
+            records.ASSIGNMENTS, records.DEVICES, *FIRST_FILES, documents.SUMMARY,
+            documents.CARD, *(records.shard_file(split, 0) for split in (*SPLITS, QUARANTINE)),
             *(entry["file"] for entry in json.loads(run.file(REGISTRY).read_bytes())),
         ]  # fmt: skip
         yield from (f"{name} is missing" for name in names if not (run.path / name).is_file())
@@ -161,14 +163,14 @@ def check_contracts(
     def card(name: str) -> Check:
         def check() -> Iterator[str]:
             stored = dict(json.loads(run.file(name).read_bytes()))
-            return differences(stored, stored_keys_only(stored, derived.CARDS[name](run)), name)
+            return differences(stored, stored_keys_only(stored, documents.CARDS[name](run)), name)
 
         return check
 
     def table(name: str) -> Check:
         def check() -> Iterator[str]:
             stored = csv_lines(run.file(name).read_bytes().decode())
-            fresh = csv_lines(csv_text(derived.TABLES[name](run)))
+            fresh = csv_lines(csv_text(documents.TABLES[name](run)))
             return differences(
                 stored, [stored_keys_only(stored[0], x) if stored else x for x in fresh], name
             )
@@ -186,8 +188,13 @@ def check_contracts(
     def gates() -> Iterator[str]:
         for one in run.measurements, measured:
             yield from differences(run.judgement, run.judge(one), "judgement")
-        if derived.verdict_line(run) not in run.file(derived.SUMMARY).read_text(encoding="utf-8"):
-            yield f"{derived.SUMMARY} states another verdict"
+        report = run.file(documents.SUMMARY).read_text(encoding="utf-8")
+        if documents.verdict_line(run) not in report:
+            yield f"{documents.SUMMARY} states another verdict"
+        for part, answer in run.judgement.summary:
+            others = set(get_args(Answer)) - {answer}
+            if any(documents.answer_line(part, other) in report for other in others):
+                yield f"{documents.SUMMARY} states another answer on {part}"
 
     def selection() -> Iterator[str]:
         stored, fresh = run.measurements, derived.measurements

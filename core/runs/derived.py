@@ -17,7 +17,7 @@ from splitproof.core.datasets.columns import ColumnReader
 from splitproof.core.datasets.index import Cells, DatasetIndex
 from splitproof.core.features.preprocessing import Preprocessor, fit_step
 from splitproof.core.gates.gate import Measurements
-from splitproof.core.gates.verdict import GATES
+from splitproof.core.gates.verdict import GATES, PARTS, part_reason
 from splitproof.core.measures.counts import crosstab
 from splitproof.core.runs.config import Config
 from splitproof.core.runs.preview import class_roles, measure_exactly
@@ -156,11 +156,23 @@ def verdict_line(run: RunFiles) -> str:
     return f"**Verdict: {run.verdict}**"
 
 
+def answer_line(part: str, answer: str) -> str:
+    return f"**{PARTS[part].title}: {answer}**"
+
+
+def _answers(run: RunFiles) -> str:
+    return "\n".join(
+        f"- {answer_line(part, answer)}. {_text(part_reason(run.judgement, part))}"
+        for part, answer in run.judgement.summary
+    )
+
+
 def preprocessing_summary(run: RunFiles) -> str:
     split, gates = run.measurements.split, run.judgement.gates
     rows = split.rows.model_dump()
     return _document(
         f"# Run {run.run_id}: {_name(run)}",
+        _answers(run),
         verdict_line(run),
         _text(run.judgement.headline),
         _table(["Split", "Rows"], [[name, f"{count:,}"] for name, count in rows.items()]),

@@ -12,7 +12,7 @@ from splitproof.core.common.record import Record
 from splitproof.core.datasets.card import DatasetCard, Part, Table
 from splitproof.core.features.preprocessing import Health, Preprocessor
 from splitproof.core.gates.gate import Measurements
-from splitproof.core.gates.verdict import Judgement, Verdict, judge
+from splitproof.core.gates.verdict import Answer, Judgement, Verdict, judge
 from splitproof.core.runs.baselines import Baseline
 from splitproof.core.runs.config import Config
 from splitproof.core.runs.manifest import Manifest, contained, read_manifest
@@ -56,9 +56,32 @@ class StoredDataset(Record):
 
 
 class Summary(Record):
+    """`summary["leakage"]` and `summary.leakage` give an answer, and so for the other two."""
+
     run_id: str
     judgement: Judgement
     measurements: Measurements
+
+    def __getitem__(self, part: str) -> Answer:
+        return self.judgement.summary[part]
+
+    def __str__(self) -> str:
+        return str(self.judgement.summary)
+
+    def __repr__(self) -> str:
+        return f"Summary({self})"
+
+    @property
+    def leakage(self) -> Answer:
+        return self["leakage"]
+
+    @property
+    def coverage(self) -> Answer:
+        return self["coverage"]
+
+    @property
+    def features(self) -> Answer:
+        return self["features"]
 
 
 class Proof(Record):
@@ -119,8 +142,12 @@ class RunFiles:
         return self._record(StoredDataset, DATASET)
 
     @cached_property
-    def summary(self) -> Summary:
+    def _stored(self) -> Summary:
         return self._record(Summary, SUMMARY)
+
+    @property
+    def summary(self) -> Summary:
+        return self._stored
 
     @cached_property
     def proof(self) -> Proof:
@@ -136,11 +163,11 @@ class RunFiles:
 
     @property
     def run_id(self) -> str:
-        return self.summary.run_id
+        return self._stored.run_id
 
     @property
     def rules(self) -> int:
-        return self.summary.judgement.rules
+        return self._stored.judgement.rules
 
     def expected_id(self) -> str:
         sources = {source.path: source.sha256 for source in self.card.sources}
@@ -157,11 +184,11 @@ class RunFiles:
 
     @property
     def measurements(self) -> Measurements:
-        return self.summary.measurements
+        return self._stored.measurements
 
     @property
     def judgement(self) -> Judgement:
-        return self.summary.judgement
+        return self._stored.judgement
 
     def judge(self, measured: Measurements) -> Judgement:
         """By the run's own settings, and the rules that it was sealed under."""

@@ -26,7 +26,7 @@ from splitproof.core.runs.manifest import (
     read_receipt,
     write_receipt,
 )
-from splitproof.core.runs.records import RunFiles
+from splitproof.core.runs.records import RunFiles, Summary
 from splitproof.core.runs.rows import HAS_LABEL, read_rows
 from splitproof.core.runs.samples import Samples
 from splitproof.core.runs.verification import verify_run
@@ -40,7 +40,7 @@ class Run(RunFiles):
     """
 
     def __repr__(self) -> str:
-        return f"Run({self.run_id}, {self.card.name}: {self.judgement.headline})"
+        return f"Run({self.run_id}, {self.card.name}: {self.summary}; {self.judgement.headline})"
 
     def file(self, name: str) -> Path:
         path = super().file(name)
@@ -81,10 +81,16 @@ class Run(RunFiles):
     def judgement(self) -> Judgement:
         """Judged again, so that it has today's wording and all that today's code derives."""
         fresh = self.judge(self.measurements)
-        self._refuse(differences(self.summary.judgement, fresh, "judgement"))
+        self._refuse(differences(self._stored.judgement, fresh, "judgement"))
         if self.expected_id() != self.run_id:
             self._refuse(["its settings or sources are not those that its id names"])
         return fresh.with_later_gates()
+
+    @property
+    def summary(self) -> Summary:
+        """The three answers, as in `run.summary["leakage"]`."""
+        _ = self.judgement  # Refuses stored answers that the measurements do not give.
+        return self._stored
 
     @property
     def table(self) -> Table:

@@ -230,3 +230,32 @@ def test_a_run_of_an_old_runs_data_keeps_its_reader(stored, source, tmp_path, mo
     again = audit(stored / "search", tmp_path / "again")
     read_otherwise(monkeypatch, drop=("noise",))
     assert verify(again, source).intact is None
+
+
+def test_it_gains_the_three_answers(stored):
+    assert "summary" not in json.loads((stored / "search" / SUMMARY).read_text())["judgement"]
+    run = load_run(stored / "search")
+    assert run.judgement.gates["fdss"].status == run.summary.features == "FAIL"
+    assert run.as_json()["summary"] == dict(run.judgement.summary)
+    assert verify(run).intact
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_forged_answer_is_caught(stored, source, tmp_path, is_old):
+    run = load_run(stored / "search") if is_old else audit(source, tmp_path / "run", **OPTIONS)
+    forged = dict(run.judgement.summary) | {"features": "PASS"}
+    edit_json(run.path / SUMMARY, lambda s: s["judgement"].update(summary=forged))
+    update_manifest(run.path)
+    assert "summary.features is 'PASS'" in verify(run.path).contracts["scientific_gate"].reason
+    with pytest.raises(InputError, match="has changed"):
+        _ = load_run(run.path).summary["features"]
+
+
+def test_a_forged_answer_in_the_markdown_is_caught(source, tmp_path):
+    run = audit(source, tmp_path / "run", **OPTIONS)
+    file = run.path / "reports/preprocessing_summary.md"
+    text = file.read_text()
+    assert text.index("**Features: FAIL**") < text.index("**Verdict")
+    file.write_text(text.replace("Features: FAIL", "Features: PASS"))
+    update_manifest(run.path)
+    assert "another answer on features" in verify(run.path).contracts["scientific_gate"].reason
