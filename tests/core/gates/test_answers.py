@@ -32,7 +32,7 @@ def test_a_clean_split_passes_each(tmp_path):
     [
         ("leakage", TWINS, "twin_share"),
         ("coverage", THIN, "class_support"),
-        ("features", TEST.with_columns(pl.col("noise") + 0.2 + 2**-30), "fdss"),
+        ("features", TEST.with_columns(pl.col("noise") + 0.2 + 0.5 / len(CLEAN)), "fdss"),
     ],
 )
 def test_a_planted_fault_fails_its_part(tmp_path, part, test, gate):
