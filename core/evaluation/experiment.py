@@ -12,6 +12,7 @@ from splitproof.core.evaluation.dataset import Dataset
 from splitproof.core.evaluation.results import FoldSummary, LevelFolds
 from splitproof.core.features.measures import measure_sample
 from splitproof.core.features.selection import Guards, select
+from splitproof.core.measures.sampling import cap_classes
 from splitproof.core.models.folds import Fold
 from splitproof.core.models.predictions import Predictions
 from splitproof.core.models.results import Cost, Failure, TrainingSettings
@@ -34,6 +35,8 @@ class Experiment:
     settings: TrainingSettings
     guards: tuple[Guards, int | None] | None = None
     """The guards and the most features, where each fold selects its own."""
+    is_prepared: bool = False
+    """True where the values are finite numbers that need no preprocessing."""
 
     @cached_property
     def tags(self) -> pl.DataFrame:
@@ -112,7 +115,7 @@ class Experiment:
         if model.needs_validation:
             inner = self._inner(train)
             train, validation = train.filter(inner == TRAIN), train.filter(inner == VALIDATION)
-        return Fold(train, (test,), validation, names, is_scaled=not model.is_trees)
+        return Fold(train, (test,), validation, names, self.is_prepared, not model.is_trees)
 
     def _inner(self, train: Samples) -> np.ndarray:
         """TRAIN, VALIDATION or neither for a fold's training rows, cut by the level's own rule."""
@@ -136,6 +139,24 @@ class Experiment:
         data = self.data
         measures = measure_sample(data.card, train.tags, train.values, split_code, data.features)
         return tuple(one.name for one in select(measures, *self.guards) if one.retained)
+
+
+def thinned(folds: Folds, rows: Samples, tested: np.ndarray, train_rows: int, seed: int) -> Folds:
+    """Cheaper folds: they test only the `tested` rows, and the largest classes train on fewer.
+
+    A tested row keeps one of its training twins beyond `train_rows`, so no leak is thinned away.
+    """
+    fold, excluded = np.where(tested, folds.fold, -1), np.zeros_like(folds.excluded)
+    y, twin = rows.y, rows.tag("twin")
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(twin >= 0))
+    for k in range(folds.count):
+        train, is_kept = folds.train(k), fold == k
+        capped = cap_classes(np.flatnonzero(train), y, train_rows, seed)
+        lost = np.isin(twin[shuffled], twin[is_kept]) & ~np.isin(twin[shuffled], twin[capped])
+        twins = shuffled[lost & train[shuffled]]
+        is_kept[capped] = is_kept[twins[np.unique(twin[twins], return_index=True)[1]]] = True
+        excluded[~is_kept] |= np.uint64(1 << k)
+    return replace(folds, fold=fold, excluded=excluded)
 
 
 def with_records(known: pl.DataFrame, holdouts: pl.DataFrame, folds: Folds) -> pl.DataFrame:

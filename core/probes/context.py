@@ -12,6 +12,7 @@ from splitproof.core.datasets.columns import encode
 from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.features.measures import FeatureMeasures, all_known, cells_of, measure_sample
 from splitproof.core.features.selection import Guards, select
+from splitproof.core.models.zoo import Model
 from splitproof.core.probes.results import MissingInputError
 from splitproof.core.runs.rows import split_codes_of
 from splitproof.core.splits.assignment import random_split, split_devices
@@ -97,11 +98,18 @@ class ProbeContext:
     """The same with `time`, for known-class rows."""
     input_rows: int
     seed: int = 0
+    model: Model | None = None
+    """The one to price scores with, in place of the small forest."""
     _ranks: dict[str, np.ndarray] = field(default_factory=dict, init=False)
 
     @property
     def size(self) -> int:
         return len(self.tags)
+
+    @property
+    def threads(self) -> int | None:
+        """A chosen model runs alone: it may use every core itself, or not be safe on threads."""
+        return 1 if self.model else None
 
     @property
     def labelled(self) -> pl.LazyFrame:

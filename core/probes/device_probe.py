@@ -1,6 +1,7 @@
 """Tests whether features that are each safe alone give the device away together."""
 
 import numpy as np
+import polars as pl
 
 from splitproof.core.common.text import listing, percent
 from splitproof.core.measures.counts import crosstab
@@ -17,12 +18,17 @@ def device_probe(context: ProbeContext) -> ProbeOutcome:
     context.need_devices()
     if not context.retained:
         raise MissingInputError("The run retained no feature.")
-    sizes = np.bincount(context.device[context.device >= 0])
+    # A test row that copies a training row would name its device from memory.
+    twin, split = pl.col("twin"), pl.col("split")
+    is_copy = (split == "test") & (twin >= 0) & (split == "train").any().over(twin)
+    is_usable = (context.device >= 0) & ~context.tags.select(is_copy).to_series().to_numpy()
+    sizes = np.bincount(context.device[is_usable])
     largest = np.argsort(-sizes, kind="stable")[:MOST_DEVICES]
     largest = largest[sizes[largest] >= LEAST_ROWS]
     if len(largest) < 2:
         raise MissingInputError(f"It needs two devices with {LEAST_ROWS} rows each.")
-    rows = subsample(np.flatnonzero(np.isin(context.device, largest)), ROWS, context.seed)
+    rows = np.flatnonzero(is_usable & np.isin(context.device, largest))
+    rows = subsample(rows, ROWS, context.seed)
     device = np.sort(largest).searchsorted(context.device).clip(max=len(largest) - 1)
     train, test = halves(rows, device, context.seed)
     table = crosstab(context.y[train], device[train], (len(context.classes), len(largest)))
@@ -30,7 +36,7 @@ def device_probe(context: ProbeContext) -> ProbeOutcome:
     if by_class > 0.99:
         raise MissingInputError("The class alone names the device, so features can add nothing.")
     x = np.column_stack([context.ranks(context.retained), context.y.astype(np.float32)])
-    (scored,) = score_forest(x, device, train, test, seed=context.seed, trees=20)
+    scored = score_forest(x, device, train, test, seed=context.seed, trees=20)
     accuracy = float(np.trace(scored.counts) / len(test))
     gain = max(0.0, (accuracy - by_class) / (1 - by_class))
     noise = 3 * np.sqrt(2 * by_class * (1 - by_class) / len(test))

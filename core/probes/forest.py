@@ -1,4 +1,4 @@
-"""The one model that probes train: a small random forest, which needs no scaling or tuning."""
+"""The probes' own model: a small random forest, which needs no scaling or tuning."""
 
 from dataclasses import dataclass
 
@@ -11,10 +11,6 @@ from splitproof.core.models.training import Job, fit
 from splitproof.core.models.zoo import MODELS
 from splitproof.core.runs.samples import Samples
 
-TREES = 30
-TRAIN_ROWS = 8000
-MODEL = f"a random forest ({TREES} trees, up to {TRAIN_ROWS:,} training rows)"
-
 
 @dataclass(frozen=True)
 class ForestScore:
@@ -25,26 +21,18 @@ class ForestScore:
 
 
 def score_forest(
-    x: np.ndarray,
-    y: np.ndarray,
-    train: np.ndarray,
-    *tests: np.ndarray,
-    seed: int,
-    trees: int = TREES,
-) -> list[ForestScore]:
-    """Fits once, and scores each set of test rows. Without columns it answers the largest class."""
+    x: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray, *, seed: int, trees: int
+) -> ForestScore:
+    """Without columns it answers the largest class."""
     labels = [str(code) for code in range(y.max() + 1)]
-    taught, *asked = (
+    taught, asked = (
         Samples(pl.DataFrame({"code": y[rows]}), pl.DataFrame(x[rows], orient="row"))
-        for rows in (train, *tests)
+        for rows in (train, test)
     )
-    fold = Fold(taught, tuple(asked), is_prepared=True)
+    fold = Fold(taught, (asked,), is_prepared=True)
     fitted = fit(Job(MODELS["forest"], fold, labels, seed, parameters={"n_estimators": trees}))
     gain = np.array([*fitted.explanation.importance.values()] or [0.0] * x.shape[1])
-    return [
-        ForestScore(confusion(y[test], answers.predicted, len(labels)), gain)
-        for test, answers in zip(tests, fitted.predictions, strict=True)
-    ]
+    return ForestScore(confusion(y[test], fitted.predictions[0].predicted, len(labels)), gain)
 
 
 def even_macro_f1(counts: np.ndarray) -> float:

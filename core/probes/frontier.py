@@ -10,6 +10,7 @@ from splitproof.core.measures.binning import QUANTILES
 from splitproof.core.measures.sampling import cap_classes
 from splitproof.core.probes.context import ProbeContext
 from splitproof.core.probes.forest import even_macro_f1, score_forest
+from splitproof.core.probes.pricing import Pricer
 from splitproof.core.probes.results import FrontierPoint, MissingInputError, ProbeOutcome, flag_if
 from splitproof.core.splits.settings import TRAIN, VALIDATION
 
@@ -37,14 +38,17 @@ def frontier(context: ProbeContext) -> ProbeOutcome:
         for dfdi, fdss in product(sorted(dfdi_guards), sorted({guards.fdss, fair, *FDSS_GUARDS}))
     }
 
+    pricer = Pricer(context)
+
     def score(names: tuple[str, ...]) -> float:
+        if context.model:
+            return pricer.macro_f1(pricer.predict(pricer.split(train, validation), names))
         x = context.ranks(names)
-        return even_macro_f1(
-            score_forest(x, y, train, validation, seed=context.seed, trees=TREES)[0].counts
-        )
+        scored = score_forest(x, y, train, validation, seed=context.seed, trees=TREES)
+        return even_macro_f1(scored.counts)
 
     distinct = list(dict.fromkeys(kept.values()))
-    scores = dict(zip(distinct, each(score, distinct), strict=True))
+    scores = dict(zip(distinct, each(score, distinct, threads=context.threads), strict=True))
     points = tuple(
         FrontierPoint(
             dfdi=dfdi,
@@ -77,12 +81,15 @@ def frontier(context: ProbeContext) -> ProbeOutcome:
         if is_costly
         else f"No guards tried reach more than {best.score:.2f}."
     )
+    if context.model:
+        sentences.append(f"Scored with {context.model.title}.")
     return ProbeOutcome(
         status=flag_if(is_costly),
         message=" ".join(sentences),
         value=cost,
         rows=len(train) + len(validation),
         frontier=points,
+        model=pricer.chosen,
     )
 
 

@@ -1,24 +1,26 @@
-"""Prices each leak: one model's score as the leaks of a random split are closed in turn."""
+"""Prices each leak: one model's score on the folds of `evaluate`, as each leak is closed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from math import hypot
 from typing import Any
 
-import numpy as np
+import polars as pl
 
 from splitproof.core.common.parallel import each
-from splitproof.core.common.text import listing
-from splitproof.core.measures.sampling import cap_classes
+from splitproof.core.common.text import percent
+from splitproof.core.evaluation.results import PROVEN_ROWS
 from splitproof.core.probes.context import ProbeContext
-from splitproof.core.probes.forest import MODEL, TRAIN_ROWS, even_macro_f1, score_forest
+from splitproof.core.probes.pricing import TRAIN_ROWS, ModelFailedError, Pricer, evenly
 from splitproof.core.probes.results import Detail, MissingInputError, ProbeOutcome, Step, flag_if
-from splitproof.core.splits.assignment import random_split, time_split
-from splitproof.core.splits.settings import TEST, TRAIN, SplitSettings
+from splitproof.core.splits.folds import make_folds, why_not
 
+FOLDS = 5
 TOLERATED = 0.05
-LEAST_TEST_ROWS = 5
-RESAMPLES = 200
-# With fewer of the classes than this compared, finding no drop clears nothing.
+# Several falls are tried, so one counts only beyond this many times its 95% margin.
+MARGINS = 1.5
+# With fewer of the classes than this on unseen devices, finding no fall clears nothing.
 LEAST_COVERAGE = 0.5
 TITLES = {
     "random": "Random split",
@@ -27,163 +29,222 @@ TITLES = {
     "safe": "Safe features only",
     "time": "Later rows of each class",
     "own": "This run, as split",
+    "own_twins": "This run, twins removed",
 }
-BESIDE = ("time", "own")
-UNSURE = (
-    f" The score falls by more than {TOLERATED}, but there are too few test rows to tell that "
-    "from noise."
-)
+BESIDE = ("time", "own", "own_twins")
+IS_FRESH = ~pl.col("train_twin")
+ROW = ["source_file", "source_row"]
 
 
 @dataclass(frozen=True)
-class Experiment:
-    """One fit, and the test rows of each step that it serves."""
+class Drop:
+    """A fall in macro-F1, and half the width of its 95% interval."""
 
-    columns: Sequence[str]
-    train: np.ndarray
-    tests: dict[str, np.ndarray]
+    size: float
+    margin: float
+
+    @classmethod
+    def between(cls, before: Step, after: Step) -> Drop:
+        """For the price of twins, where the rows must differ."""
+        return cls(before.score - after.score, hypot(before.margin, after.margin))
+
+    @property
+    def is_proven(self) -> bool:
+        return self.size > max(TOLERATED, MARGINS * self.margin)
+
+    @property
+    def is_ruled_out(self) -> bool:
+        """It is small, and the rows suffice to have proven one of twice the tolerated size."""
+        return self.size <= TOLERATED and MARGINS * self.margin < 2 * TOLERATED
 
 
 def inflation(context: ProbeContext) -> ProbeOutcome:
     context.need_features()
-    experiments, shared, skipped = _comparable(context, _experiments(context))
-
-    def run(experiment: Experiment) -> list[Step]:
-        train = cap_classes(experiment.train, context.y, TRAIN_ROWS, context.seed)
-        tests = [rows[shared[context.y[rows]]] for rows in experiment.tests.values()]
-        x = context.ranks(experiment.columns)
-        results = score_forest(x, context.y, train, *tests, seed=context.seed)
-        pairs = zip(experiment.tests, results, strict=True)
-        return [_step(code, scored.counts, context.seed) for code, scored in pairs]
-
-    steps = {step.code: step for group in each(run, experiments) for step in group}
-    start = steps["random"]
-    # The safe features are left out here, since guards drop honest signal along with leaks.
-    honest = [steps[code] for code in ("device", "twins", "time") if code in steps]
-    drops = [step for step in honest if _is_drop(start, step)]
-    fall = start.score - min(step.score for step in honest)
-    is_unsure = fall > TOLERATED and not drops
-    is_whole = "device" in steps and shared.mean() >= LEAST_COVERAGE
-    left_out = [name for name, kept in zip(context.classes, shared, strict=True) if not kept]
+    if context.size < 2 * PROVEN_ROWS:
+        raise MissingInputError(f"It needs two classes with {PROVEN_ROWS} rows each.")
+    pricer = Pricer(context)
+    predicted, details = _predictions(pricer)
+    labels, shared = pricer.data.labels, _comparable(predicted["strictest"])
+    if len(shared) < 2:
+        raise MissingInputError(
+            f"Comparing scores takes two classes with {PROVEN_ROWS} test rows, and without shared "
+            f"devices and twins there is {f'only {shared[0]}' if shared else 'none'}. No score on "
+            "this data can show that it generalises."
+        )
+    seen = predicted["strictest"].filter(pl.col("device_seen").ne_missing(False))["truth"]
+    unseen = sorted(set(shared) - set(seen.unique()))
+    rows = _rows_of_steps(predicted, shared, bool(unseen))
+    steps = {code: _step(pricer, code, found, len(shared)) for code, found in rows.items()}
+    drops = _drops(pricer, rows, steps)
+    doubts = list(_doubts(context, steps, drops, len(shared), len(unseen) / len(labels)))
+    is_inflated = any(drop.is_proven for drop in drops)
+    scope = f"{len(shared)} of {len(labels)} known classes"
+    if 0 < len(unseen) < len(shared):
+        scope += f" ({len(unseen)} on unseen devices)"
+    sentences = [
+        *_scores(steps),
+        f"Scored with {pricer.title} on {scope}, in folds of about "
+        f"{min(TRAIN_ROWS, context.size - context.size // FOLDS):,} training rows.",
+        *(() if is_inflated else doubts),
+    ]
+    details += [
+        Detail(subject=TITLES[code], note="Its test rows share too few classes.")
+        for code in BESIDE
+        if code in predicted and code not in steps
+    ]
+    details += [
+        Detail(subject=name, note="Not scored: too few test rows without a twin.")
+        if name not in shared
+        else Detail(subject=name, note="Scored on other captures or blocks of the same devices.")
+        for name in labels
+        if name not in (unseen or shared)
+    ]
     return ProbeOutcome(
-        status=flag_if(drops, is_open=is_unsure or not is_whole),
-        message=_message(context, steps, shared) + (UNSURE if is_unsure else ""),
-        value=fall,
+        status=flag_if(is_inflated, is_open=doubts),
+        message=" ".join(sentences),
+        value=max(drop.size for drop in drops),
         rows=context.size,
-        scope=_scope(shared),
-        steps=tuple(steps[code] for code in TITLES if code in steps),
-        details=(
-            *(
-                Detail(subject=TITLES[c], note="Its test rows share too few classes.")
-                for c in skipped
-            ),
-            *(
-                Detail(subject=name, note="Not scored: too rare in a test set.")
-                for name in left_out
-            ),
-        ),
+        scope=scope,
+        steps=tuple(steps.values()),
+        details=tuple(details),
+        model=pricer.chosen,
     )
 
 
-def _experiments(context: ProbeContext) -> list[Experiment]:
-    reference, every, ratios = context.reference, context.candidates, SplitSettings().ratios
-    train, clean = reference.rows(TRAIN), reference.rows(TEST)
-    if reference.is_by_device:
-        experiments = [
-            _of_split("random", every, random_split(context.y, ratios, context.seed)),
-            Experiment(every, train, {"device": reference.with_twins(TEST), "twins": clean}),
-        ]
-    else:
-        tests = {"random": reference.with_twins(TEST), "twins": clean}
-        experiments = [Experiment(every, train, tests)]
-    safe = reference.safe_features(context.protocol.guards)
-    experiments.append(Experiment(safe, train, {"safe": clean}))
-    if context.has_time:
-        experiments.append(_of_split("time", every, _later_rows(context, ratios)))
-    if context.protocol.kind not in ("device", "stratified"):
-        own = {"own": context.rows_in("test")}
-        experiments.append(Experiment(context.retained, context.rows_in("train"), own))
-    return [experiment for experiment in experiments if len(experiment.train)]
+def _predictions(pricer: Pricer) -> tuple[dict[str, pl.DataFrame], list[Detail]]:
+    """Of each experiment that the data allows, and a note on any beside them that failed."""
+    context, tags = pricer.context, pricer.data.known.tags
+    folds = partial(make_folds, tags=tags, count=FOLDS, seed=context.seed)
+    random, strictest = folds("random"), folds("strictest")
+    predict = partial(pricer.predict, tested=pricer.tested(random))
+
+    def safe() -> pl.DataFrame:
+        return predict(strictest, context.reference.safe_features(context.protocol.guards))
+
+    work: dict[str, Callable[[], pl.DataFrame]] = {
+        "random": partial(predict, random),
+        "strictest": partial(predict, strictest),
+        "safe": safe,
+    }
+    if not why_not("future", tags):
+        work["time"] = partial(predict, folds("future"))
+    train, test = context.rows_in("train"), context.rows_in("test")
+    if context.protocol.kind not in ("device", "stratified") and len(train) and len(test):
+        is_whole = set(context.retained) == set(context.candidates)
+        columns = None if is_whole else context.retained
+        work["own"] = partial(pricer.predict, pricer.split(train, test), columns)
+
+    def attempt(code: str) -> pl.DataFrame | Detail:
+        try:
+            # A class that a fold never trained on says nothing about leaks.
+            return work[code]().filter(pl.col("train_rows") > 0)
+        except ModelFailedError as failure:
+            # A model that names its columns cannot do without those that the guards drop.
+            if code == "safe" or (code == "own" and not is_whole):
+                return Detail(subject=TITLES[code], note=str(failure))
+            raise
+
+    found = dict(zip(work, each(attempt, list(work), threads=context.threads), strict=True))
+    frames = {code: one for code, one in found.items() if isinstance(one, pl.DataFrame)}
+    return frames, [one for one in found.values() if isinstance(one, Detail)]
 
 
-def _of_split(code: str, columns: Sequence[str], split_code: np.ndarray) -> Experiment:
-    return Experiment(
-        columns, np.flatnonzero(split_code == TRAIN), {code: np.flatnonzero(split_code == TEST)}
-    )
+def _comparable(predictions: pl.DataFrame, rows: pl.Expr = IS_FRESH) -> list[str]:
+    sizes = predictions.filter(rows)["truth"].value_counts()
+    return sorted(sizes.filter(pl.col("count") >= PROVEN_ROWS)["truth"])
 
 
-def _later_rows(context: ProbeContext, ratios: tuple[float, float, float]) -> np.ndarray:
-    """Attacks are staged one after another, so one cut in time would leave no class to compare."""
-    time, split_code = context.tag("time"), np.full(context.size, -1)
-    for code in np.unique(context.y[np.isfinite(time)]):
-        split_code[context.y == code] = time_split(time[context.y == code], ratios)
-    return split_code
+def _rows_of_steps(
+    predicted: dict[str, pl.DataFrame], shared: list[str], has_devices: bool
+) -> dict[str, pl.DataFrame]:
+    """The predictions that each step scores, in the order of the waterfall."""
+
+    def of(code: str, classes: list[str]) -> pl.DataFrame:
+        return predicted[code].filter(pl.col("truth").is_in(classes))
+
+    strictest = of("strictest", shared)
+    rows = {"random": of("random", shared)}
+    if has_devices:
+        rows["device"] = strictest
+    rows["twins"] = strictest.filter(IS_FRESH)
+    if "safe" in predicted:
+        rows["safe"] = of("safe", shared).filter(IS_FRESH)
+    if "time" in predicted and len(classes := _comparable(of("time", shared))) > 1:
+        rows["time"] = of("time", classes).filter(IS_FRESH)
+    if "own" in predicted:
+        if len(classes := _comparable(predicted["own"])) > 1:
+            rows["own"] = of("own", classes)
+            if rows["own"]["train_twin"].any():
+                rows["own_twins"] = rows["own"].filter(IS_FRESH)
+        elif len(classes := _comparable(predicted["own"], pl.lit(True))) > 1:
+            rows["own"] = of("own", classes)
+    return rows
 
 
-def _comparable(
-    context: ProbeContext, experiments: list[Experiment]
-) -> tuple[list[Experiment], np.ndarray, list[str]]:
-    """The classes that all test sets share. A side experiment that would leave one is skipped."""
-    shared, kept = np.ones(len(context.classes), bool), []
-    skipped: list[str] = []
-    for experiment in experiments:
-        sizes = [
-            np.bincount(context.y[r], minlength=len(shared)) for r in experiment.tests.values()
-        ]
-        narrowed = shared & (np.min(sizes, axis=0) >= LEAST_TEST_ROWS)
-        if narrowed.sum() >= 2:
-            shared = narrowed
-            kept.append(experiment)
-        elif all(code in BESIDE for code in experiment.tests):
-            skipped += experiment.tests
-        else:
-            found = listing(np.array(context.classes)[narrowed])
-            raise MissingInputError(
-                f"Comparing scores takes two classes with {LEAST_TEST_ROWS} rows in every test "
-                f"set, and without shared devices and twins there is {found and 'only '}"
-                f"{found or 'none'}. No score on this data can show that it generalises."
-            )
-    return kept, shared, skipped
-
-
-def _step(code: Any, counts: np.ndarray, seed: int) -> Step:
-    rows = counts.sum(axis=1)
-    chances = counts / np.maximum(rows, 1)[:, None]
-    rng = np.random.default_rng(seed)
-    again = [even_macro_f1(rng.multinomial(rows, chances)) for _ in range(RESAMPLES)]
+def _step(pricer: Pricer, code: Any, rows: pl.DataFrame, shared: int) -> Step:
+    result = pricer.scorer.score(evenly(rows), pricer.title, "random")
+    low, high = result.intervals["macro_f1"]
+    classes = rows["truth"].n_unique()
     return Step(
         code=code,
-        title=TITLES[code],
-        score=even_macro_f1(counts),
-        margin=1.96 * float(np.std(again)),
-        test_rows=int(rows.sum()),
+        title=TITLES[code] + ("" if classes == shared else f" ({classes} classes)"),
+        score=result.metrics["macro_f1"] or 0,
+        margin=(high - low) / 2,
+        test_rows=len(rows),
         cumulative=code not in BESIDE,
+        false_alarm_rate=result.metrics["false_alarm_rate"],
     )
 
 
-def _is_drop(start: Step, step: Step) -> bool:
-    return start.score - step.score > max(TOLERATED, 1.5 * np.hypot(start.margin, step.margin))
+def _drops(pricer: Pricer, rows: dict[str, pl.DataFrame], steps: dict[str, Step]) -> list[Drop]:
+    """The safe features have none, since the guards drop honest signal along with leaks."""
+    drops = []
+    for code in [code for code in ("device", "twins", "time") if code in rows]:
+        after = evenly(rows[code].join(rows["random"], on=ROW, how="semi", maintain_order="left"))
+        before = evenly(rows["random"].join(after, on=ROW, how="semi", maintain_order="left"))
+        if (fall := pricer.scorer.fall(before, after, pricer.title, "random")) and fall.interval:
+            size = (fall.before["macro_f1"] or 0) - (fall.after["macro_f1"] or 0)
+            drops.append(Drop(size, fall.interval[1] - size))
+    if steps["twins"].test_rows < steps["random"].test_rows or not drops:
+        drops.append(Drop.between(steps["random"], steps["twins"]))
+    if "own_twins" in steps:
+        drops.append(Drop.between(steps["own"], steps["own_twins"]))
+    return drops
 
 
-def _scope(shared: np.ndarray) -> str:
-    return f"{shared.sum()} of {len(shared)} known classes"
+def _doubts(
+    context: ProbeContext, steps: dict[str, Step], drops: list[Drop], classes: int, coverage: float
+) -> Iterator[str]:
+    """Each reason why a leak could have gone unseen."""
+    if not context.has_devices:
+        yield "Without devices, what they leak cannot be priced."
+    elif coverage < LEAST_COVERAGE:
+        yield "Most classes lack test rows on unseen devices, so their scores are unproven."
+    if steps["random"].score < 1 / classes + TOLERATED:
+        yield "The model does little better than chance, so its score has no room to fall."
+    elif not all(drop.is_ruled_out for drop in drops):
+        yield f"There are too few test rows to tell a fall of {TOLERATED} from noise."
 
 
-def _message(context: ProbeContext, steps: dict[Any, Step], shared: np.ndarray) -> str:
-    where = "on unseen devices without twins" if "device" in steps else "without twins"
-    sentences = [
-        f"Macro-F1 is {steps['random'].score:.2f} on a random split, {steps['twins'].score:.2f} "
-        f"{where}, and {steps['safe'].score:.2f} with safe features only."
-    ]
+def _scores(steps: dict[str, Step]) -> Iterator[str]:
+    where = "on unseen devices" if "device" in steps else "on other captures or blocks"
+    start, honest = steps["random"], steps["twins"]
+    yield (
+        f"Macro-F1 is {start.score:.2f} on a random split, and {honest.score:.2f} {where} without "
+        "twins."
+    )
+    if (before := start.false_alarm_rate) is not None and honest.false_alarm_rate is not None:
+        verb = "rise" if honest.false_alarm_rate > before + 0.001 else "go"
+        yield f"False alarms {verb} from {percent(before)} to {percent(honest.false_alarm_rate)}."
+    if "safe" in steps:
+        yield f"With safe features only, macro-F1 is {steps['safe'].score:.2f}."
     if "time" in steps:
-        sentences.append(f"On the later rows of each class it is {steps['time'].score:.2f}.")
-    if "own" in steps:
-        sentences.append(f"This run's own split and columns give {steps['own'].score:.2f}.")
-    if "device" not in steps:
-        sentences.append("Without three devices, what they leak cannot be priced.")
-    sentences.append(f"Scored with {MODEL} on {_scope(shared)}.")
-    if shared.mean() < LEAST_COVERAGE:
-        sentences.append(
-            "The other classes lack leak-free test rows, so their scores are unproven."
+        yield f"On the later rows of each class it is {steps['time'].score:.2f}."
+    if "own_twins" in steps:
+        own, fresh = steps["own"].score, steps["own_twins"].score
+        yield (
+            f"This run's own split gives {own:.2f}, and {fresh:.2f} without the test rows that "
+            f"have a twin in train: they are worth {own - fresh:.2f}."
         )
-    return " ".join(sentences)
+    elif "own" in steps:
+        yield f"This run's own split and columns give {steps['own'].score:.2f}."

@@ -1,5 +1,6 @@
 """`probe`, and the list of probes. Adding one takes a function and an entry here."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,10 @@ import polars as pl
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import each
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.common.text import listing
 from splitproof.core.datasets.taxonomy import UNLABELLED
+from splitproof.core.models import zoo
+from splitproof.core.models.task import own_features
 from splitproof.core.probes.confounding import confounding
 from splitproof.core.probes.context import ProbeContext, RunProtocol
 from splitproof.core.probes.device_probe import device_probe
@@ -133,29 +137,57 @@ _PROBES = (
 PROBES = {probe.code: probe for probe in _PROBES}
 
 
-def probe(run: Run | Path | str, *, seed: int = 0, progress: Progress = silent) -> ProbeResult:
-    """Runs the probes and stores their findings in the run. Nothing sealed changes."""
+def probe(
+    run: Run | Path | str, *, model: zoo.Models = None, seed: int = 0, progress: Progress = silent
+) -> ProbeResult:
+    """Runs the probes and stores their findings in the run. Nothing sealed changes.
+
+    Args:
+        run: A run of `audit` or `check`, or its folder.
+        model: The one model whose scores `inflation` and `frontier` price: a name,
+            `module:object`, an object with `fit` and `predict`, or a function that makes one.
+            By default a small random forest. If it cannot train, those two are `NOT_CHECKED`.
+        seed: Of the sample, the folds and the models.
+        progress: Called with a stage's name, its steps done and its steps in all.
+
+    Raises:
+        InputError: If the run cannot be opened, or `model` does not name exactly one model.
+    """
     if not 0 <= seed < 2**32:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
-    run = load_run(run)
+    chosen, run = one_model(model), load_run(run)
     progress("Sampling rows", 0, 1)
-    context = context_of(run, seed)
+    context, probes = context_of(run, seed, chosen), list(PROBES.values())
+    # scikit-learn swaps the warning filters as it checks its input, and threads race to swap back.
+    with warnings.catch_warnings():
+        findings = each(lambda p: p(context), probes, "Probing", progress, threads=context.threads)
     result = ProbeResult(
         run_id=run.run_id,
         seed=seed,
         sample_rows=context.size,
         input_rows=context.input_rows,
-        findings=tuple(each(lambda one: one(context), list(PROBES.values()), "Probing", progress)),
+        findings=tuple(findings),
     )
     store_probes(run, result)
     return result
 
 
-def context_of(run: Run, seed: int = 0) -> ProbeContext:
+def one_model(wanted: zoo.Models) -> zoo.Model | None:
+    chosen = [] if wanted is None else zoo.choose(wanted)
+    if len(chosen) > 1:
+        raise InputError(
+            f"The probes take one model, not {len(chosen)}: choose one of "
+            f"{listing([model.name for model in chosen])}."
+        )
+    return chosen[0] if chosen else None
+
+
+def context_of(run: Run, seed: int = 0, model: zoo.Model | None = None) -> ProbeContext:
     card, measured = run.card, run.measurements
     columns = card.names("feature", "identifier", "device")
     limit = min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, len(columns)))
     known = [c.name for c in measured.split.classes if c.is_known and c.name != UNLABELLED]
+    columns = list(dict.fromkeys([*columns, *own_features(run, [model] if model else [])]))
     sample = run.rows([*SPLITS, QUARANTINE], columns, limit, seed)
     sample = sample.filter(pl.col("class").is_in(known))
     times = pl.scan_parquet([part.tags for part in run.table.parts], glob=False).select("time")
@@ -180,4 +212,5 @@ def context_of(run: Run, seed: int = 0) -> ProbeContext:
         ),
         input_rows=rows.total,
         seed=seed,
+        model=model,
     )

@@ -24,7 +24,7 @@ class Detail(Record):
 class Step(Record):
     """One model's macro-F1 once another leak is closed."""
 
-    code: Literal["random", "own", "device", "twins", "safe", "time"]
+    code: Literal["random", "own", "own_twins", "device", "twins", "safe", "time"]
     title: str
     score: float
     margin: float
@@ -32,6 +32,8 @@ class Step(Record):
     test_rows: int
     cumulative: bool = True
     """False for a split that is shown beside the waterfall instead of as a step in it."""
+    false_alarm_rate: float | None = None
+    """None where the labels do not tell benign rows from attacks."""
 
 
 class FrontierPoint(Record):
@@ -55,6 +57,8 @@ class ProbeOutcome(Record):
     scope: str = ""
     """Which classes the steps were scored on. Show it wherever they stand."""
     frontier: tuple[FrontierPoint, ...] = ()
+    model: str = ""
+    """The chosen model that the scores are of. Empty for the probes' own small forest."""
 
 
 class Finding(ProbeOutcome):

@@ -143,7 +143,7 @@ def _by_context(context: ProbeContext, tasks: list[Task]) -> list[Attempt]:
     ]
     if names := context.card.names("identifier", "device"):
         x = context.ranks(names)
-        (scored,) = score_forest(x, task.y, task.train, task.test, seed=context.seed, trees=15)
+        scored = score_forest(x, task.y, task.train, task.test, seed=context.seed, trees=15)
         telling = tuple(names[i] for i in np.argsort(-scored.gain)[:6] if scored.gain[i] > 0.01)
         means = f"A model of the identifiers alone ({listing(telling, 4)})"
         attempts.insert(0, Attempt(means, telling, task, balanced_accuracy(scored.counts), bar))

@@ -10,7 +10,15 @@ COLOURS = {"FLAG": "bold red", "CLEAR": "green", "NOT_CHECKED": "yellow"}
 
 def command(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A run of audit or check.")],
-    seed: int = 0,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The model whose scores are priced: one that evaluate takes, such as lightgbm, "
+            "or your own as MODULE:OBJECT. By default a small random forest.",
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Of the sample, the folds and the models.")] = 0,
     as_json: JsonFlag = False,
     events: EventsFile = None,
 ) -> None:
@@ -21,7 +29,7 @@ def command(
     from splitproof.core.probes.probe import probe
 
     with reporting(as_json, events) as output:
-        result = probe(run, seed=seed, progress=output.progress)
+        result = probe(run, model=model, seed=seed, progress=output.progress)
         table = Table("Probe", "Status", box=None, pad_edge=False, padding=(0, 1, 1, 0))
         table.add_column("Finding", overflow="fold")
         for finding in result.by_urgency:

@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import each, thread_count
@@ -62,6 +62,12 @@ class Logistic(DistinctRowsClassifier):
 
 
 class Forest(DistinctRowsClassifier):
+    """The very trees of scikit-learn's RandomForestClassifier.
+
+    That class empties and refills the process's warning filters for every tree, so two threads
+    that fit at once can leave them empty.
+    """
+
     def __init__(
         self,
         n_estimators: int = 100,
@@ -75,18 +81,28 @@ class Forest(DistinctRowsClassifier):
     def _fit(self, x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
         # A tree draws as many rows as the sample stands for, or it would lose the rare classes.
         draws = max(self.rows_, min(round(weights.sum()), MAX_BOOTSTRAP))
-        forest = RandomForestClassifier(
-            max_samples=draws, n_jobs=self.threads_, **self.get_params()
-        )
-        self.model_ = forest.fit(x, y, sample_weight=weights)
-        self.feature_importances_ = forest.feature_importances_
+        x, chances = np.asarray(x, np.float32), weights / weights.sum()
+
+        def grow(seed: int) -> DecisionTreeClassifier:
+            drawn = np.random.RandomState(seed).choice(len(x), draws, p=chances)
+            tree = DecisionTreeClassifier(
+                max_depth=self.max_depth, max_features=self.max_features, random_state=seed
+            )
+            return tree.fit(x, y, np.bincount(drawn, minlength=len(x)), check_input=False)
+
+        rng = np.random.RandomState(self.random_state)
+        seeds = rng.randint(np.iinfo(np.int32).max, size=self.n_estimators).tolist()
+        # A tree's own checks of its input add a filter for a moment, which a race can leave.
+        with warnings.catch_warnings():
+            self.trees_ = each(grow, seeds, threads=self.threads_)
+        gain = np.mean([tree.feature_importances_ for tree in self.trees_], axis=0)
+        self.feature_importances_ = gain / (gain.sum() or 1)
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
-        # The forest's own threads add the trees up in no fixed order, so these share out the rows.
+        # Threads share out the rows, so that the trees add up in one order.
         def vote(rows: np.ndarray) -> np.ndarray:
-            trees = self.model_.estimators_
-            votes = (tree.predict_proba(rows, check_input=False) for tree in trees)
-            return reduce(np.add, votes) / len(trees)
+            votes = (tree.predict_proba(rows, check_input=False) for tree in self.trees_)
+            return reduce(np.add, votes) / len(self.trees_)
 
         blocks = np.array_split(np.asarray(x, np.float32), min(len(x), self.threads_))
         return np.concatenate(each(vote, blocks))
