@@ -115,7 +115,7 @@ class Experiment:
         if model.needs_validation:
             inner = self._inner(train)
             train, validation = train.filter(inner == TRAIN), train.filter(inner == VALIDATION)
-        return Fold(train, (test,), validation, names, self.is_prepared, not model.is_trees)
+        return Fold(train, (test,), validation, None, self.is_prepared, not model.is_trees)
 
     def _inner(self, train: Samples) -> np.ndarray:
         """TRAIN, VALIDATION or neither for a fold's training rows, cut by the level's own rule."""

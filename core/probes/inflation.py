@@ -18,6 +18,8 @@ from splitproof.core.splits.folds import make_folds, why_not
 
 FOLDS = 5
 TOLERATED = 0.05
+# False alarms can multiply while macro-F1 hardly moves. They must double, and rise by this much.
+TOLERATED_ALARMS = 0.02
 # Several falls are tried, so one counts only beyond this many times its 95% margin.
 MARGINS = 1.5
 # With fewer of the classes than this on unseen devices, finding no fall clears nothing.
@@ -54,8 +56,8 @@ class Drop:
 
     @property
     def is_ruled_out(self) -> bool:
-        """It is small, and the rows suffice to have proven one of twice the tolerated size."""
-        return self.size <= TOLERATED and MARGINS * self.margin < 2 * TOLERATED
+        """It is small, and noise cannot be hiding one of twice the tolerated size."""
+        return self.size <= TOLERATED and max(0, self.size) + self.margin < 2 * TOLERATED
 
 
 def inflation(context: ProbeContext) -> ProbeOutcome:
@@ -77,7 +79,7 @@ def inflation(context: ProbeContext) -> ProbeOutcome:
     steps = {code: _step(pricer, code, found, len(shared)) for code, found in rows.items()}
     drops = _drops(pricer, rows, steps)
     doubts = list(_doubts(context, steps, drops, len(shared), len(unseen) / len(labels)))
-    is_inflated = any(drop.is_proven for drop in drops)
+    is_inflated = any(drop.is_proven for drop in drops) or _alarms_multiply(steps)
     scope = f"{len(shared)} of {len(labels)} known classes"
     if 0 < len(unseen) < len(shared):
         scope += f" ({len(unseen)} on unseen devices)"
@@ -183,16 +185,17 @@ def _rows_of_steps(
 
 def _step(pricer: Pricer, code: Any, rows: pl.DataFrame, shared: int) -> Step:
     result = pricer.scorer.score(evenly(rows), pricer.title, "random")
-    low, high = result.intervals["macro_f1"]
+    margins = {name: (high - low) / 2 for name, (low, high) in result.intervals.items()}
     classes = rows["truth"].n_unique()
     return Step(
         code=code,
         title=TITLES[code] + ("" if classes == shared else f" ({classes} classes)"),
         score=result.metrics["macro_f1"] or 0,
-        margin=(high - low) / 2,
+        margin=margins["macro_f1"],
         test_rows=len(rows),
         cumulative=code not in BESIDE,
         false_alarm_rate=result.metrics["false_alarm_rate"],
+        false_alarm_margin=margins.get("false_alarm_rate", 0),
     )
 
 
@@ -212,6 +215,16 @@ def _drops(pricer: Pricer, rows: dict[str, pl.DataFrame], steps: dict[str, Step]
     return drops
 
 
+def _alarms_multiply(steps: dict[str, Step]) -> bool:
+    """On the random split's own rows where there are devices, and else without the twins."""
+    before, after = steps["random"], steps.get("device", steps["twins"])
+    if before.false_alarm_rate is None or after.false_alarm_rate is None:
+        return False
+    noise = MARGINS * hypot(before.false_alarm_margin, after.false_alarm_margin)
+    rise = after.false_alarm_rate - before.false_alarm_rate
+    return rise > max(TOLERATED_ALARMS, before.false_alarm_rate, noise)
+
+
 def _doubts(
     context: ProbeContext, steps: dict[str, Step], drops: list[Drop], classes: int, coverage: float
 ) -> Iterator[str]:
@@ -222,7 +235,7 @@ def _doubts(
         yield "Most classes lack test rows on unseen devices, so their scores are unproven."
     if steps["random"].score < 1 / classes + TOLERATED:
         yield "The model does little better than chance, so its score has no room to fall."
-    elif not all(drop.is_ruled_out for drop in drops):
+    elif MARGINS * steps["twins"].margin > 2 * TOLERATED or not all(d.is_ruled_out for d in drops):
         yield f"There are too few test rows to tell a fall of {TOLERATED} from noise."
 
 
@@ -234,8 +247,9 @@ def _scores(steps: dict[str, Step]) -> Iterator[str]:
         "twins."
     )
     if (before := start.false_alarm_rate) is not None and honest.false_alarm_rate is not None:
-        verb = "rise" if honest.false_alarm_rate > before + 0.001 else "go"
-        yield f"False alarms {verb} from {percent(before)} to {percent(honest.false_alarm_rate)}."
+        old, new = percent(before), percent(honest.false_alarm_rate)
+        verb = "rise" if honest.false_alarm_rate > before else "fall"
+        yield f"False alarms {f'stay at {old}' if old == new else f'{verb} from {old} to {new}'}."
     if "safe" in steps:
         yield f"With safe features only, macro-F1 is {steps['safe'].score:.2f}."
     if "time" in steps:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isqrt
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ from splitproof.core.runs.samples import Samples
 from splitproof.core.splits.folds import Folds, sessions
 
 TREES, TRAIN_ROWS, TEST_ROWS = 10, 3000, 10_000
+UNITS = 20
 
 
 class ModelFailedError(MissingInputError):
@@ -86,8 +88,11 @@ class Pricer:
         folds = thinned(folds, data.known, tested, TRAIN_ROWS, seed)
         settings, is_forest = TrainingSettings(seed=seed), context.model is None
         experiment = Experiment(data, folds, settings, is_prepared=is_forest)
+        # So few trees need three columns to choose from, or they often split on noise.
+        width = len(data.features)
+        forest = {"n_estimators": TREES, "max_features": max(isqrt(width), min(width, 3))}
         try:
-            outcome = experiment.predict(model, **({"n_estimators": TREES} if is_forest else {}))
+            outcome = experiment.predict(model, **(forest if is_forest else {}))
         except InputError as error:
             outcome = Failure(model=model.name, message=str(error))
         if isinstance(outcome, Failure):
@@ -103,10 +108,10 @@ class Pricer:
 def evenly(predictions: pl.DataFrame) -> pl.DataFrame:
     """All rows are to be scored, twins too, and every class weighs the same.
 
-    So neither the class mix nor a change in it can move a score. Each row is its own unit, so
-    an interval says whether these rows suffice, and not how other devices would fare.
+    So neither the class mix nor a change in it can move a score. Rows are dealt out to the
+    units, so an interval says whether these rows suffice, and not how other devices would fare.
     """
-    row = pl.int_range(pl.len())
+    unit = pl.int_range(pl.len()).shuffle(seed=0) % UNITS
     return predictions.with_columns(
-        weight=pl.len() / pl.len().over("truth"), train_twin=False, unit=row, fold=row
+        weight=pl.len() / pl.len().over("truth"), train_twin=False, unit=unit, fold=0
     )

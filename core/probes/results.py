@@ -28,12 +28,13 @@ class Step(Record):
     title: str
     score: float
     margin: float
-    """Half the width of a 95% interval over resampled test rows."""
+    """Half the width of a 95% interval over test rows."""
     test_rows: int
     cumulative: bool = True
     """False for a split that is shown beside the waterfall instead of as a step in it."""
     false_alarm_rate: float | None = None
     """None where the labels do not tell benign rows from attacks."""
+    false_alarm_margin: float = 0
 
 
 class FrontierPoint(Record):

@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
@@ -88,20 +89,21 @@ class Forest(DistinctRowsClassifier):
             tree = DecisionTreeClassifier(
                 max_depth=self.max_depth, max_features=self.max_features, random_state=seed
             )
-            return tree.fit(x, y, np.bincount(drawn, minlength=len(x)), check_input=False)
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                return tree.fit(x, y, np.bincount(drawn, minlength=len(x)), check_input=False)
 
         rng = np.random.RandomState(self.random_state)
         seeds = rng.randint(np.iinfo(np.int32).max, size=self.n_estimators).tolist()
         # A tree's own checks of its input add a filter for a moment, which a race can leave.
         with warnings.catch_warnings():
-            self.trees_ = each(grow, seeds, threads=self.threads_)
-        gain = np.mean([tree.feature_importances_ for tree in self.trees_], axis=0)
+            self.trees_ = [tree.tree_ for tree in each(grow, seeds, threads=self.threads_)]
+        gain = np.mean([tree.compute_feature_importances() for tree in self.trees_], axis=0)
         self.feature_importances_ = gain / (gain.sum() or 1)
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
         # Threads share out the rows, so that the trees add up in one order.
         def vote(rows: np.ndarray) -> np.ndarray:
-            votes = (tree.predict_proba(rows, check_input=False) for tree in self.trees_)
+            votes = (tree.predict(rows) for tree in self.trees_)
             return reduce(np.add, votes) / len(self.trees_)
 
         blocks = np.array_split(np.asarray(x, np.float32), min(len(x), self.threads_))

@@ -18,10 +18,6 @@ def test_every_probe_stays_clear_on_honest_data(seed, tmp_path, ask):
     frame = traffic(seed, rows=1500)
     result = probe(sealed(frame, tmp_path / "run"), seed=seed)
     expected = dict.fromkeys(PROBES, "CLEAR") | {"time_order": "NOT_CHECKED"}
-    if seed == 12:
-        # On so few test rows, chance alone gives this seed a fall that cannot be cleared.
-        assert result["inflation"].value > 0.05
-        expected["inflation"] = "NOT_CHECKED"
     assert statuses(result) == expected
     timed = frame.with_columns(at=1.6e9 + np.random.default_rng(seed).random(len(frame)) * 1e5)
     assert ask("time_order", timed, time="at", split="time").status == "CLEAR"
