@@ -197,7 +197,7 @@ def signal_retention(measured: Measurements) -> GateValue:
 def _guard_advice(measured: Measurements) -> str:
     if not measured.features:
         return "No column can be a feature: see each column's role with `splitproof inspect`."
-    everything = "`splitproof bench --features all` trains on every candidate, under this verdict."
+    everything = "`splitproof evaluate` scores a model on every candidate instead."
     if measured.guards and (found := suggest_guards(measured.features, measured.guards, [0.25])):
         return (
             f"Train and validation suggest {found[0].options}, which keeps "

@@ -12,6 +12,7 @@ from splitproof.core.splits.statistics import SplitFacts
 
 NAME_THE_DEVICE = "If a column tells which device sent each row, name it with --device."
 GOVERN = "Let `splitproof audit` build a governed split of the same data."
+EVALUATE = "`splitproof evaluate` tests every class, by folds."
 LEAST_TEST_ROWS = 10
 REASON_WORDS = {
     "validation_twin": "validation rows with a twin in train",
@@ -267,8 +268,8 @@ def class_support(measured: Measurements) -> GateValue:
         f"{LEAST_TEST_ROWS} test rows.",
         culprits=tuple(entry.name for entry in thin),
         blame=f"Test rows: {listing(shown, 8)}.",
-        advice="Claim no score for those classes. Hold them out with --holdout, or "
-        + _waive("class_support"),
+        advice="Claim no score for those classes on this split. Hold them out with --holdout, or "
+        f"{_waive('class_support')} {EVALUATE}",
     )
 
 
@@ -298,4 +299,4 @@ def _mix_advice(split: SplitFacts, gate: str) -> str:
         )
     if not steps:
         steps.append("The devices send different traffic, so only more devices can even it out.")
-    return " ".join([*steps, f"Else report scores per class, and set --threshold {gate}=X openly."])
+    return " ".join([*steps, f"Else set --threshold {gate}=X openly.", EVALUATE])

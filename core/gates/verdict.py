@@ -285,6 +285,8 @@ class Judgement(Record):
     """The entry of `rules.RULES` that gave the gates and their defaults."""
     summary: Answers = Field(default_factory=lambda own: answers_of(own["gates"], own["rules"]))
     """The three answers. Runs up to 0.3.0 did not store them."""
+    disclosures: tuple[str, ...] = Field(default=(), exclude=True)
+    """Choices that the gates cannot see. An opened run derives them; they are never stored."""
 
     @property
     def is_accepted(self) -> bool:

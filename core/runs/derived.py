@@ -20,6 +20,7 @@ from splitproof.core.gates.gate import Measurements
 from splitproof.core.gates.verdict import GATES, PARTS, part_reason
 from splitproof.core.measures.counts import crosstab
 from splitproof.core.runs.config import Config
+from splitproof.core.runs.disclosures import disclosures
 from splitproof.core.runs.preview import class_roles, measure_exactly
 from splitproof.core.runs.records import Proof, RunFiles
 from splitproof.core.splits.assignment import Assignment
@@ -175,6 +176,7 @@ def preprocessing_summary(run: RunFiles) -> str:
         _answers(run),
         verdict_line(run),
         _text(run.judgement.headline),
+        *map(_text, disclosures(run)),
         _table(["Split", "Rows"], [[name, f"{count:,}"] for name, count in rows.items()]),
         f"Zero-day mode: {_text(split.zero_day.mode)}. {_text(split.zero_day.reason)}",
         "## Gates",

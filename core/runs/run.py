@@ -19,6 +19,8 @@ from splitproof.core.features.preprocessing import Preprocessor
 from splitproof.core.gates.verdict import Judgement
 from splitproof.core.runs import records
 from splitproof.core.runs.contracts import differences
+from splitproof.core.runs.disclosures import disclosures
+from splitproof.core.runs.display import Displayed
 from splitproof.core.runs.manifest import (
     added_faults,
     file_stamps,
@@ -33,7 +35,7 @@ from splitproof.core.runs.verification import verify_run
 from splitproof.core.splits.settings import QUARANTINE
 
 
-class Run(RunFiles):
+class Run(Displayed, RunFiles):
     """Reading a record checks its hash, and reading the verdict that the measurements give it.
 
     Rows are handed out only if the whole run is intact.
@@ -84,7 +86,7 @@ class Run(RunFiles):
         self._refuse(differences(self._stored.judgement, fresh, "judgement"))
         if self.expected_id() != self.run_id:
             self._refuse(["its settings or sources are not those that its id names"])
-        return fresh.with_later_gates()
+        return fresh.with_later_gates().model_copy(update={"disclosures": disclosures(self)})
 
     @property
     def summary(self) -> Summary:
@@ -160,6 +162,7 @@ class Run(RunFiles):
             "rows": {"input": split.rows.total, **split.rows.model_dump()},
             "malformed_rows": sum(source.malformed_rows for source in self.card.sources),
             **self.judgement.model_dump(mode="json"),
+            "disclosures": list(self.judgement.disclosures),
             "families": {entry.name: entry.family for entry in self.card.classes},
             "retained_features": self.measurements.retained,
             "signature_columns": list(self.proof.signature_columns),

@@ -16,13 +16,14 @@ from pydantic import Field
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import file_sha256, fingerprint
 from splitproof.core.common.record import Record
+from splitproof.core.runs.display import Displayed
 from splitproof.core.runs.manifest import contained, read_manifest, sealed_folder
 
 FORMAT_VERSION = 1
 Release = tuple[int, ...]
 
 
-class StoredResult(Record):
+class StoredResult(Displayed, Record):
     format_version: int = FORMAT_VERSION
 
     @property

@@ -12,7 +12,7 @@ from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.record import Record
 from splitproof.core.datasets.card import Part
 from splitproof.core.datasets.index import DatasetIndex, build_index, part_spans
-from splitproof.core.gates.verdict import changes_since
+from splitproof.core.gates.verdict import Answers, changes_since
 from splitproof.core.runs import records
 from splitproof.core.runs.contracts import (
     CONTRACTS,
@@ -28,6 +28,8 @@ from splitproof.core.runs.contracts import (
     with_stored_draws,
 )
 from splitproof.core.runs.derived import Derived, derive
+from splitproof.core.runs.disclosures import disclosures
+from splitproof.core.runs.display import Displayed
 from splitproof.core.runs.manifest import (
     added_faults,
     added_results,
@@ -131,7 +133,7 @@ class Remeasured:
                 yield f"{name} is no shard of this run"
 
 
-class Verification(Record):
+class Verification(Displayed, Record):
     intact: bool | None
     """None when nothing failed, but a contract could not be checked."""
     verdict: str
@@ -140,6 +142,9 @@ class Verification(Record):
     headline: str = ""
     only_hashed: tuple[str, ...] = ()
     """Parts that were not computed again, so an edit to them and to their hash goes unseen."""
+    summary: Answers | None = None
+    """The three answers of an intact run."""
+    disclosures: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -164,7 +169,13 @@ class Verification(Record):
 
     def with_contract(self, name: str, contract: Contract) -> Verification:
         found = Verification.of(self.contracts | {name: contract}, self.verdict, self.headline)
-        return found.model_copy(update={"only_hashed": self.only_hashed})
+        found = found.model_copy(update={"only_hashed": self.only_hashed})
+        return found.with_answers(self.summary, self.disclosures)
+
+    def with_answers(self, summary: Answers | None, disclosed: tuple[str, ...]) -> Verification:
+        """Only what is intact has answers."""
+        stated = {"summary": summary, "disclosures": disclosed}
+        return self.model_copy(update=stated) if self.intact else self
 
 
 def rules_note(rules: int) -> str:
@@ -205,7 +216,8 @@ def verify_run(
     if any(contract.status == "FAIL" for contract in contracts.values()):
         return Verification.of(contracts, UNVERIFIED)
     contracts["scientific_gate"] = contracts["scientific_gate"].noting(rules_note(run.rules))
-    return Verification.of(contracts, run.verdict, run.judgement.headline, hashed)
+    found = Verification.of(contracts, run.verdict, run.judgement.headline, hashed)
+    return found.with_answers(run.judgement.summary, disclosures(run))
 
 
 def _seal_faults(run: RunFiles) -> Iterator[str]:

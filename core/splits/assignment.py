@@ -147,7 +147,8 @@ def _require_three_devices(cells: Cells, devices: np.ndarray) -> None:
     found = f"only {len(devices)} ({listing(cells.devices[devices])})" if len(devices) else "none"
     raise InputError(
         f"A device split needs three devices with known-class rows, and this data has {found}: "
-        "add devices, name another column with --device, or use --split stratified, time or file."
+        "add devices, name another column with --device, or use --split stratified, time or file. "
+        "To score a model, `splitproof evaluate` needs no three devices."
     )
 
 

@@ -259,3 +259,9 @@ def test_a_forged_answer_in_the_markdown_is_caught(source, tmp_path):
     file.write_text(text.replace("Features: FAIL", "Features: PASS"))
     update_manifest(run.path)
     assert "another answer on features" in verify(run.path).contracts["scientific_gate"].reason
+
+
+def test_it_discloses_its_looser_guards(stored):
+    found = verify(stored / "search")
+    assert found.disclosures == load_run(stored / "search").judgement.disclosures
+    assert "dfdi 0.3 (default 0.1), fdss 2 (default 0.02)" in found.disclosures[0]

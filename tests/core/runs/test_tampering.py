@@ -150,11 +150,11 @@ def test_a_forged_chance_level_is_caught(run):
 
 def test_a_field_of_a_later_release_is_compared_only_where_it_was_stored(original):
     class Later(Judgement):
-        summary: dict[str, str] | None = None
+        later: dict[str, str] | None = None
 
     fields = original.summary.judgement.model_dump()
-    fresh = Later(**fields, summary={"leakage": "PASS"})
+    fresh = Later(**fields, later={"leakage": "PASS"})
     assert not list(differences(Later(**fields), fresh))
-    assert list(differences(Later(**fields, summary={"leakage": "FAIL"}), fresh))
+    assert list(differences(Later(**fields, later={"leakage": "FAIL"}), fresh))
     del fields["gates"]["device_overlap"]["by_construction"]
     assert list(differences(Later(**fields), fresh))
