@@ -68,7 +68,7 @@ The bundle holds no traffic. To check it, get the dataset and run:
     splitproof verify THIS-FILE.zip --source DATASET
 
 That splits the data again, and compares the assignment, the features, the gates and the verdict
-with bundle.json. The report, with its probes and models, is only hashed.
+with bundle.json. The report, with its evaluations, probes and models, is only hashed.
 """
 
 
@@ -110,6 +110,72 @@ class Claim(Record):
     sources: tuple[Source, ...]
     files: dict[str, str] = {}
     """The SHA-256 of the bundle's other files."""
+
+
+def bundle(
+    run: Run | Path | str,
+    out: Path | str,
+    *,
+    keep_addresses: bool = False,
+    progress: Progress = silent,
+) -> Path:
+    """Writes a small zip from which anyone with the dataset rebuilds the split; returns its path.
+
+    For example: `bundle("run", "evidence.zip")`. It holds the run's report, and no traffic row.
+
+    Args:
+        run: A run of `audit` or `check`, or its folder.
+        out: The zip file to write. It must not exist yet.
+        keep_addresses: Show device names and addresses, instead of their aliases.
+        progress: Called with a stage's name, its steps done and its steps in all.
+
+    Raises:
+        InputError: If `out` is taken, or if `verify` would reject the run.
+    """
+    opened = load_run(run)
+    opened.require_intact(progress)
+    with new_file(Path(out), opened.path) as draft:
+        draft.write_bytes(bundle_bytes(opened, keep_addresses=keep_addresses))
+    return Path(out)
+
+
+def bundle_bytes(run: Run, *, keep_addresses: bool = False) -> bytes:
+    from splitproof.core.reports.document import as_html
+    from splitproof.core.reports.report import build_document
+
+    files = {
+        "README.txt": README.encode(),
+        "report.html": as_html(build_document(run, keep_addresses=keep_addresses)).encode(),
+    }
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    claim = made_public(claim_of(run), names_in(run), keep_addresses=keep_addresses)
+    claim = claim.model_copy(update={"files": hashes})
+    return zipped([(CLAIM_FILE, claim.model_dump_json(indent=1).encode()), *files.items()])
+
+
+def verify_bundle(
+    bundle: Path | str, source: Path | str | None = None, *, progress: Progress = silent
+) -> Verification:
+    """Rebuilds the run from `source`, and holds it against what the bundle claims."""
+    files = _unpacked(Path(bundle))
+    claim = _read_claim(files, Path(bundle))
+    if source is None:
+        raise InputError(
+            "A bundle holds no rows: name the dataset that it describes with --source."
+        )
+    if not Path(source).exists():
+        raise InputError(f"The source {source} does not exist.")
+
+    def changed_files() -> Iterator[str]:
+        for name in sorted({*files, *claim.files} - {CLAIM_FILE}):
+            if name not in files or hashlib.sha256(files[name]).hexdigest() != claim.files.get(
+                name
+            ):
+                yield f"{name} was changed, added or removed"
+
+    contracts = {"artifact": Contract.of({"hashes": changed_files})}
+    rebuilt, headline = rebuild(claim, Path(source), progress)
+    return Verification.of(contracts | rebuilt, claim.verdict, headline, ONLY_HASHED)
 
 
 def gate_claims(judgement: Judgement) -> dict[str, GateClaim]:
@@ -281,59 +347,6 @@ def _run_again(
     return audit(given, out, config=claim.config, progress=progress)
 
 
-def bundle(
-    run: Run | Path | str,
-    out: Path | str,
-    *,
-    keep_addresses: bool = False,
-    progress: Progress = silent,
-) -> Path:
-    opened = load_run(run)
-    opened.require_intact(progress)
-    with new_file(Path(out), opened.path) as draft:
-        draft.write_bytes(bundle_bytes(opened, keep_addresses=keep_addresses))
-    return Path(out)
-
-
-def bundle_bytes(run: Run, *, keep_addresses: bool = False) -> bytes:
-    from splitproof.core.reports.document import as_html
-    from splitproof.core.reports.report import build_document
-
-    files = {
-        "README.txt": README.encode(),
-        "report.html": as_html(build_document(run, keep_addresses=keep_addresses)).encode(),
-    }
-    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    claim = made_public(claim_of(run), names_in(run), keep_addresses=keep_addresses)
-    claim = claim.model_copy(update={"files": hashes})
-    return zipped([(CLAIM_FILE, claim.model_dump_json(indent=1).encode()), *files.items()])
-
-
-def verify_bundle(
-    bundle: Path | str, source: Path | str | None = None, *, progress: Progress = silent
-) -> Verification:
-    """Rebuilds the run from `source`, and holds it against what the bundle claims."""
-    files = _unpacked(Path(bundle))
-    claim = _claim(files, Path(bundle))
-    if source is None:
-        raise InputError(
-            "A bundle holds no rows: name the dataset that it describes with --source."
-        )
-    if not Path(source).exists():
-        raise InputError(f"The source {source} does not exist.")
-
-    def changed_files() -> Iterator[str]:
-        for name in sorted({*files, *claim.files} - {CLAIM_FILE}):
-            if name not in files or hashlib.sha256(files[name]).hexdigest() != claim.files.get(
-                name
-            ):
-                yield f"{name} was changed, added or removed"
-
-    contracts = {"artifact": Contract.of({"hashes": changed_files})}
-    rebuilt, headline = rebuild(claim, Path(source), progress)
-    return Verification.of(contracts | rebuilt, claim.verdict, headline, ONLY_HASHED)
-
-
 def _unpacked(path: Path) -> dict[str, bytes]:
     try:
         with zipfile.ZipFile(path) as archive:
@@ -344,7 +357,7 @@ def _unpacked(path: Path) -> dict[str, bytes]:
         raise InputError(f"{path} is neither a run folder nor a readable bundle.") from None
 
 
-def _claim(files: dict[str, bytes], path: Path) -> Claim:
+def _read_claim(files: dict[str, bytes], path: Path) -> Claim:
     try:
         fields = json.loads(files[CLAIM_FILE])
         if fields["format_version"] <= FORMAT_VERSION:

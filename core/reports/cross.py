@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from splitproof.core.common.text import cell, listing, percent
-from splitproof.core.models.results import UNWEIGHTED
 from splitproof.core.models.zoo import title
 from splitproof.core.reports.charts import transfer as charts
 from splitproof.core.reports.document import Document, Figure, Item, Section, Table
 from splitproof.core.transfer import results
-from splitproof.core.transfer.results import PROTOCOL_TITLES, Cross
+from splitproof.core.transfer.results import PROTOCOL_TITLES, RUN_AGAIN, Cross
 
 _PAIR_COLUMNS = ("Train", "Test", "Rows", "Twins", "Macro-F1", "MCC", "Trivial macro-F1")
 
@@ -34,17 +33,16 @@ def cross_document(cross: Cross) -> Document:
             "Macro-F1 elsewhere": away,
         },
         sections=(
-            Section(title="Transfer", items=tuple(_transfer(cross))),
-            Section(title="Why it fails", items=tuple(_diagnosis(cross))),
-            Section(title="Data and mapping", items=tuple(_mapping(cross))),
+            Section(title="Transfer", items=tuple(_transfer_items(cross))),
+            Section(title="Why it fails", items=tuple(_diagnosis_items(cross))),
+            Section(title="Data and mapping", items=tuple(_mapping_items(cross))),
         ),
         methods=_methods(cross),
     )
 
 
 def _caveats(cross: Cross) -> Iterator[str]:
-    if UNWEIGHTED in cross.notes:
-        yield UNWEIGHTED
+    yield from (note for note in cross.notes if note in RUN_AGAIN)
     if synthetic := [dataset.name for dataset in cross.datasets if dataset.synthetic]:
         yield f"Synthetic data: {listing(synthetic, 20)}."
     if proxies := [feature.name for feature in cross.features if feature.fidelity == "proxy"]:
@@ -52,9 +50,13 @@ def _caveats(cross: Cross) -> Iterator[str]:
     same = {" and ".join(sorted([p.train, p.test])) for p in cross.pairs if p.same_captures}
     if same:
         yield f"Made from the same captures: {'; '.join(sorted(same))}."
+    cut = [d for d in cross.datasets if d.sampled < d.rows]
+    if used := [f"{d.sampled:,} of the {d.rows:,} rows of {d.name}" for d in cut]:
+        yield f"We used {listing(used, 20)}."
+    yield f"Seed {cross.settings.seed}."
 
 
-def _transfer(cross: Cross) -> Iterator[Item]:
+def _transfer_items(cross: Cross) -> Iterator[Item]:
     yield from cross.notes
     yield from (f"{title(one.model)} failed: {one.message}" for one in cross.failures)
     every_pair = results.pair_rows(cross)
@@ -79,7 +81,7 @@ def _transfer(cross: Cross) -> Iterator[Item]:
                 yield Table.from_rows(f"adaptation-{name}", caption, adapted)
 
 
-def _diagnosis(cross: Cross) -> Iterator[Item]:
+def _diagnosis_items(cross: Cross) -> Iterator[Item]:
     if found := cross.identification:
         yield (
             "A model names the dataset that a row came from with a balanced accuracy of "
@@ -91,7 +93,7 @@ def _diagnosis(cross: Cross) -> Iterator[Item]:
         yield Figure.of("shift", caption, charts.shift_heatmap(cross))
 
 
-def _mapping(cross: Cross) -> Iterator[Item]:
+def _mapping_items(cross: Cross) -> Iterator[Item]:
     yield Table.of(
         "datasets",
         "The datasets.",
@@ -122,7 +124,4 @@ def _methods(cross: Cross) -> str:
         "The preprocessor was fitted on the source's training rows. Rows of another dataset that "
         "equal one of them were left out of its score.",
     ]
-    cut = [d for d in cross.datasets if d.sampled < d.rows]
-    if used := [f"{d.sampled:,} of the {d.rows:,} rows of {d.name}" for d in cut]:
-        sentences.append(f"We used {listing(used, 20)}.")
     return " ".join([*sentences, *_caveats(cross)])

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from splitproof.core.common.record import Record
 from splitproof.core.common.text import cell, words
@@ -39,6 +39,17 @@ _MARKS = {
 }
 
 
+class Estimate(NamedTuple):
+    """A score with its 95% interval: one cell of a table, and three of its CSV."""
+
+    score: float
+    interval: tuple[float, float] | None
+
+    def __str__(self) -> str:
+        ends = f" [{self.interval[0]:.3f}, {self.interval[1]:.3f}]" if self.interval else ""
+        return cell(self.score) + ends
+
+
 class Table(Record):
     name: str
     """Names its file. It never comes from the data."""
@@ -47,21 +58,24 @@ class Table(Record):
     align: str
     """A letter per column: l for names, r for numbers, p for sentences, s for a status."""
     rows: tuple[tuple[str, ...], ...]
+    values: tuple[tuple[Any, ...], ...]
+    """Every row, unrounded."""
 
     @classmethod
     def of(
         cls, name: str, caption: str, columns: dict[str, str], rows: Iterable[Iterable[object]]
     ) -> Table:
         """Long tables are cut, so that a report's size does not follow the data's."""
-        cells = [tuple(map(cell, row)) for row in rows]
-        if len(cells) > MOST_ROWS:
-            caption += f" The first {MOST_ROWS} of {len(cells):,} rows."
+        values = tuple(map(tuple, rows))
+        if len(values) > MOST_ROWS:
+            caption += f" The first {MOST_ROWS} of {len(values):,} rows; the CSV has all."
         return cls(
             name=name,
             caption=caption,
             columns=tuple(columns),
             align="".join(columns.values()),
-            rows=tuple(cells[:MOST_ROWS]),
+            rows=tuple(tuple(map(cell, row)) for row in values[:MOST_ROWS]),
+            values=values,
         )
 
     @classmethod
@@ -73,6 +87,17 @@ class Table(Record):
             for heading in headings
         }
         return cls.of(name, caption, columns, ([row.get(h) for h in headings] for row in rows))
+
+    def csv_rows(self) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = [{} for _ in self.values]
+        for heading, column in zip(self.columns, zip(*self.values, strict=True), strict=True):
+            has_intervals = any(isinstance(value, Estimate) for value in column)
+            for row, value in zip(rows, column, strict=True):
+                score, interval = value if isinstance(value, Estimate) else (value, None)
+                row[heading] = score
+                if has_intervals:
+                    row[f"{heading} low"], row[f"{heading} high"] = interval or (None, None)
+        return rows
 
 
 class Figure(Record):
@@ -98,29 +123,52 @@ Item = str | Callout | Table | Figure
 class Section(Record):
     title: str
     items: tuple[Item, ...]
+    key_figures: dict[str, str] = {}
+    caveats: tuple[str, ...] | None = None
+    """For results that do not rest on the run's split: these replace its verdict and caveats."""
 
 
 class Document(Record):
     title: str
     subtitle: str
+    answers: tuple[Callout, ...] = ()
+    """Leakage, coverage and features, which come before the verdict."""
     verdict: str | None
+    scope: str = ""
+    """What the answers and the verdict are about."""
     summary: str
     caveats: tuple[str, ...]
     """What must travel with any number from here: synthetic data, waivers, loose thresholds."""
     key_figures: dict[str, str]
     sections: tuple[Section, ...]
     methods: str
+    """Paragraphs, with a blank line between them."""
 
-    def small_print(self, caption: str = "") -> list[str]:
-        """What a table or figure needs outside the report, unless its caption says it."""
-        verdict = [verdict_sentence(self.verdict)] if self.verdict else []
-        return [s for s in (*verdict, *self.caveats) if s.removesuffix(".") not in caption]
+    def small_print(self, item: Table | Figure) -> list[str]:
+        """What must go with a table or figure outside the report."""
+        section = next(s for s in self.sections if any(one is item for one in s.items))
+        if section.caveats is not None:
+            return list(section.caveats)
+        answers = answers_sentence((one.title, one.status) for one in self.answers)
+        return [*([answers, verdict_sentence(self.verdict)] if self.verdict else []), *self.caveats]
+
+    def caveats_beyond_caption(self, item: Table | Figure) -> list[str]:
+        return [one for one in self.small_print(item) if one.removesuffix(".") not in item.caption]
 
     def tables(self) -> Iterator[Table]:
         return (i for s in self.sections for i in s.items if isinstance(i, Table) and i.rows)
 
     def figures(self) -> Iterator[Figure]:
         return (i for s in self.sections for i in s.items if isinstance(i, Figure))
+
+
+def answers_sentence(answers: Iterable[tuple[str, str]]) -> str:
+    """
+    >>> answers_sentence([("leakage", "PASS"), ("coverage", "NOT_CHECKED")])
+    'Leakage: PASS; coverage: NOT CHECKED.'
+    """
+    text = "; ".join(f"{part.lower()}: {answer.replace('_', ' ')}" for part, answer in answers)
+    return f"{text[:1].upper()}{text[1:]}."
 
 
 def verdict_sentence(verdict: str) -> str:

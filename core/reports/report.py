@@ -1,18 +1,20 @@
-"""Builds and writes the report of a run."""
+"""Builds and writes the report of a run, an evaluation or a cross-dataset study."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.progress import Progress, silent
 from splitproof.core.common.text import amount, cell, listing, percent, plus_minus
-from splitproof.core.gates.verdict import GATES
+from splitproof.core.evaluation.results import EVALUATION_FILE, Evaluation, list_evaluations
+from splitproof.core.gates.verdict import GATES, PARTS, part_reason
 from splitproof.core.models.results import list_benches
 from splitproof.core.probes.results import load_probes
-from splitproof.core.reports.aliases import NO_NAMES, aliased, names_in
-from splitproof.core.reports.charts import data as feature_charts
-from splitproof.core.reports.charts import data as split_charts
+from splitproof.core.reports.aliases import NO_NAMES, PrivateNames, aliased, names_in
+from splitproof.core.reports.charts import data as charts
 from splitproof.core.reports.charts.leakage import twins_per_class
+from splitproof.core.reports.comparison import comparison_document
 from splitproof.core.reports.cross import cross_document
 from splitproof.core.reports.document import (
     Callout,
@@ -21,13 +23,24 @@ from splitproof.core.reports.document import (
     Item,
     Section,
     Table,
+    answers_sentence,
     as_html,
+    verdict_sentence,
+)
+from splitproof.core.reports.evaluation import (
+    MOST_EVALUATIONS,
+    SYNTHETIC,
+    evaluation_methods,
+    evaluation_sections,
+    require_sound,
 )
 from splitproof.core.reports.output import new_file
-from splitproof.core.reports.results import bench_sections, exceptions, methods, probe_section
+from splitproof.core.reports.results import bench_sections, exceptions, probe_section, split_methods
 from splitproof.core.runs.baselines import COMPARED, Baseline
 from splitproof.core.runs.manifest import manifest_faults
+from splitproof.core.runs.records import SUMMARY
 from splitproof.core.runs.run import Run, load_run
+from splitproof.core.runs.store import load_result
 from splitproof.core.transfer.results import CROSS_FILE, Cross, load_cross
 
 CORRELATED = 16
@@ -37,20 +50,186 @@ _SHORT_TITLES = {
     "before_repair": "Unrepaired",
     "this_run": "This run",
 }
-Result = Run | Cross | Path | str
+Result = Run | Evaluation | Cross | Path | str
 
 
-def run_sections(run: Run) -> Iterator[Section]:
-    yield Section(title="Gates", items=tuple(_gates(run)))
-    yield Section(title="Split", items=tuple(_split(run)))
-    yield Section(title="Features", items=tuple(_features(run)))
+def report(run: Result, out: str | Path, *, keep_addresses: bool = False) -> Path:
+    """Writes one self-contained HTML report, and returns its path.
+
+    For example: `report("run", "report.html")`.
+
+    Args:
+        run: A run, with its evaluations, probes and benches; one evaluation; or a cross-dataset
+            study. Each may be an object or its folder.
+        out: The HTML file to write. It must not exist yet.
+        keep_addresses: Show device names and addresses, instead of their aliases.
+
+    Raises:
+        InputError: If `out` is taken, or if `verify` would reject the result.
+    """
+    opened = open_result(run)
+    with new_file(Path(out), sealed_path(opened)) as draft:
+        draft.write_text(as_html(build_document(opened, keep_addresses=keep_addresses)), "utf-8")
+    return Path(out)
 
 
-def _gates(run: Run) -> Iterator[Item]:
+def build_document(result: Result, *, keep_addresses: bool = False) -> Document:
+    """Every format is rendered from a document, so names are aliased as it is built."""
+    opened = open_result(result)
+    if isinstance(opened, Cross):
+        return aliased(cross_document(opened), keep_addresses=keep_addresses)
+    run = run_of(opened)
+    evaluations = _sound_evaluations(run, opened, MOST_EVALUATIONS)
+    document = _run_document(run, evaluations, keep_addresses, with_split=opened is run)
+    names = NO_NAMES if keep_addresses else names_in(run)
+    return aliased(document, names, keep_addresses=keep_addresses)
+
+
+def build_comparison(
+    results: Sequence[Run | Evaluation | Cross], *, keep_addresses: bool = False
+) -> Document:
+    """The table across opened results. A run stands for its newest evaluation."""
+    pairs: dict[Path, tuple[Run, Evaluation]] = {}
+    for result in results:
+        if isinstance(result, Cross):
+            raise InputError(f"{result.path} is a cross-dataset study: export it by itself.")
+        run = run_of(result)
+        if not (evaluations := _sound_evaluations(run, result, 1)):
+            raise InputError(
+                f"The run {run.path.name} has no evaluation to put in the table: run "
+                f"`splitproof evaluate {shlex.quote(str(run.path))}` first."
+            )
+        pairs[evaluations[0].path] = run, evaluations[0]
+    names = PrivateNames.union(names_in(run) for run, _ in pairs.values() if not keep_addresses)
+    document = comparison_document(list(pairs.values()))
+    return aliased(document, names, keep_addresses=keep_addresses)
+
+
+def open_result(result: Result, progress: Progress = silent) -> Run | Evaluation | Cross:
+    """Nothing is handed over that `verify` would reject."""
+    if isinstance(result, Evaluation):
+        result = result.path
+    if isinstance(result, Path | str) and (Path(result) / EVALUATION_FILE).is_file():
+        evaluation = load_result(Evaluation, Path(result) / EVALUATION_FILE)
+        run_of(evaluation).require_intact(progress, with_results=True)
+        return evaluation
+    if isinstance(result, Path | str) and (Path(result) / CROSS_FILE).is_file():
+        result = load_cross(result)
+    if isinstance(result, Cross):
+        if faults := manifest_faults(result.path):
+            raise InputError(f"{result.path} has changed since it was sealed: {listing(faults)}.")
+        return result
+    run = load_run(result)
+    run.require_intact(progress, with_results=True)
+    return run
+
+
+def run_of(result: Run | Evaluation) -> Run:
+    if isinstance(result, Run):
+        return result
+    if not ((folder := result.path.parent.parent) / SUMMARY).is_file():
+        raise InputError(
+            f"{result.path} cannot be checked without its run: put it back in the run's "
+            "evaluations folder."
+        )
+    return load_run(folder)
+
+
+def sealed_path(result: Run | Evaluation | Cross) -> Path:
+    """The folder that nothing may be written into."""
+    return result.path if isinstance(result, Cross) else run_of(result).path
+
+
+def _sound_evaluations(run: Run, asked: Run | Evaluation, most: int) -> list[Evaluation]:
+    evaluations = [asked] if isinstance(asked, Evaluation) else list_evaluations(run.path)[:most]
+    for evaluation in evaluations:
+        require_sound(run, evaluation)
+    return evaluations
+
+
+def _run_document(
+    run: Run, evaluations: Sequence[Evaluation], keep_addresses: bool, *, with_split: bool
+) -> Document:
+    """Without the split, it is about the evaluations alone."""
+    measured, split = run.measurements, run.measurements.split
+    probes = load_probes(run) if with_split else None
+    flags = [one.title for one in probes.findings if one.status == "FLAG"] if probes else []
+    sections = list(evaluation_sections(run, evaluations, keep_addresses=keep_addresses))
+    methods = list(evaluation_methods(run, evaluations))
+    if with_split:
+        benches = [b for b in list_benches(run.path) if b.run_id == run.run_id and b.standings]
+        sections += [
+            Section(title="Gates", items=tuple(_gate_items(run))),
+            probe_section(probes),
+            *bench_sections(run, benches),
+            Section(title="Split", items=tuple(_split_items(run))),
+            Section(title="Features", items=tuple(_feature_items(run))),
+        ]
+        methods.append(split_methods(run, probes, benches, follows_folds=bool(evaluations)))
+    provenance = _provenance(run)
+    if not with_split:
+        provenance = provenance.model_copy(update={"caveats": sections[0].caveats})
+    kind = "A given split, checked" if run.kind == "check" else f"A {split.kind} split, audited"
+    apart = (
+        "The answers and the verdict judge the run's one train, validation and test split. They do "
+        "not apply to the evaluation, which has its own folds."
+    )
+    return Document(
+        title=run.card.name + " (synthetic)" * run.card.synthetic,
+        subtitle=f"{kind} on {run.manifest.created[:10]} · run {run.run_id}",
+        answers=tuple(_answers(run)),
+        verdict=run.verdict,
+        scope=apart * bool(evaluations),
+        summary=" ".join(_summary_sentences(run, flags)),
+        caveats=(*[SYNTHETIC] * run.card.synthetic, *exceptions(run)),
+        key_figures={
+            "Rows": cell(split.rows.total),
+            "Classes": cell(len(split.classes)),
+            "Devices": cell(split.device_counts["input"] or None),
+            "Features retained": f"{len(measured.retained)} of {len(measured.features)}",
+            "Test twins before repair" if split.is_repaired else "Test twins": percent(
+                split.before_repair.twin_share
+            ),
+        },
+        sections=(*sections, provenance),
+        methods="\n\n".join(methods),
+    )
+
+
+def _answers(run: Run) -> Iterator[Callout]:
+    for name, part in PARTS.items():
+        text = f"{part.question} {part_reason(run.judgement, name)}"
+        yield Callout(status=run.judgement.summary[name], title=part.title, text=text)
+
+
+def _summary_sentences(run: Run, flags: list[str]) -> Iterator[str]:
+    gates = run.judgement.gates
+    for status, opening in ("FAIL", "Failed"), ("NOT_CHECKED", "Could not be checked"):
+        if titles := [GATES[name].title for name, gate in gates.items() if gate.status == status]:
+            yield f"{opening}: {listing(titles, len(titles))}."
+    if all(gate.status in ("PASS", "NOT_APPLICABLE") for gate in gates.values()):
+        yield "Every gate that applies is met."
+    if run.judgement.is_closed_set:
+        yield "The run is closed-set: no class is held out."
+    if flags:
+        yield f"The probes flag: {listing(flags, len(flags)).lower()}."
+
+
+def _gate_items(run: Run) -> Iterator[Item]:
     results = [(GATES[name], result) for name, result in run.judgement.gates.items()]
     yield Table.of(
+        "summary",
+        "The three answers on the run's split, and the paper's verdict.",
+        {"Part": "l", "Answer": "s", "Why": "p"},
+        [
+            *((one.title, one.status.replace("_", " "), one.text) for one in _answers(run)),
+            ("Verdict", run.verdict.replace("_", " "), " ".join(_summary_sentences(run, []))),
+        ],
+    )
+    yield Table.of(
         "gates",
-        f"The integrity gates. Verdict: {run.judgement.headline.replace('_', ' ')}.",
+        f"The integrity gates. {answers_sentence(run.judgement.summary)} "
+        + verdict_sentence(run.judgement.headline),
         {
             "Gate": "l",
             "Kind": "l",
@@ -63,9 +242,11 @@ def _gates(run: Run) -> Iterator[Item]:
             (
                 gate.title,
                 gate.kind,
-                amount(result.value, gate.unit),
-                f"{'≤' if gate.goal == 'min' else '≥'} {amount(result.threshold, gate.unit)}",
-                amount(result.before_repair, gate.unit),
+                amount(result.value, gate.unit, result.threshold),
+                # A threshold of many digits must not be rounded past the value either.
+                f"{'≤' if gate.goal == 'min' else '≥'} "
+                + amount(result.threshold, gate.unit, result.value),
+                amount(result.before_repair, gate.unit, result.threshold),
                 "WAIVED" if result.waiver else result.status.replace("_", " "),
             )
             for gate, result in results
@@ -83,13 +264,15 @@ def _gates(run: Run) -> Iterator[Item]:
                 advice=result.advice,
             )
     if baselines := run.context.baselines:
-        yield _baselines(baselines, run.measurements.split.rows.total)
+        yield _baseline_table(run, baselines)
 
 
-def _baselines(baselines: tuple[Baseline, ...], rows: int) -> Table:
+def _baseline_table(run: Run, baselines: tuple[Baseline, ...]) -> Table:
+    rows, results = run.measurements.split.rows.total, run.judgement.gates
+
     def spread(baseline: Baseline, gate: str) -> str:
         mean, deviation = baseline.spread(gate)
-        return amount(mean, GATES[gate].unit) + plus_minus(deviation)
+        return amount(mean, GATES[gate].unit, results[gate].threshold) + plus_minus(deviation)
 
     sampled = min(baseline.feature_rows for baseline in baselines)
     return Table.of(
@@ -102,7 +285,7 @@ def _baselines(baselines: tuple[Baseline, ...], rows: int) -> Table:
     )
 
 
-def _split(run: Run) -> Iterator[Item]:
+def _split_items(run: Run) -> Iterator[Item]:
     split, zero_day = run.measurements.split, run.measurements.split.zero_day
     rows = split.rows.model_dump()
     yield Table.of(
@@ -129,11 +312,9 @@ def _split(run: Run) -> Iterator[Item]:
         if zero_day.seen_device_share
         else ""
     )
-    yield Figure.of(
-        "classes", "Where each class's rows went.", split_charts.classes_by_split(split)
-    )
+    yield Figure.of("classes", "Where each class's rows went.", charts.classes_by_split(split))
     caption = "Each family's share of a split's known-class rows."
-    yield Figure.of("families", caption, split_charts.family_mix(split))
+    yield Figure.of("families", caption, charts.family_mix(split))
     yield Table.of(
         "classes",
         "Rows of each class in each split.",
@@ -153,12 +334,12 @@ def _split(run: Run) -> Iterator[Item]:
         yield Figure.of("twins", caption, twins_per_class(split.classes))
 
 
-def _features(run: Run) -> Iterator[Item]:
+def _feature_items(run: Run) -> Iterator[Item]:
     measured, health = run.measurements, run.context.health
     measures = {feature.name: feature for feature in measured.features}
     if any(feature.device.value is not None for feature in measured.features):
         caption = "What each feature tells about the label, against what it tells about the device."
-        yield Figure.of("selection", caption, feature_charts.utility_against_device(measured))
+        yield Figure.of("selection", caption, charts.utility_against_device(measured))
     columns = {"Feature": "l", "Utility": "r", "Device NMI": "r", "Drift": "r"}
 
     def numbers(name: str) -> tuple[object, ...]:
@@ -189,11 +370,11 @@ def _features(run: Run) -> Iterator[Item]:
             "correlated": health.correlated[:CORRELATED],
             "correlation": [line[:CORRELATED] for line in health.correlation[:CORRELATED]],
         }
-        chart = feature_charts.correlation(health.model_copy(update=best))
+        chart = charts.correlation(health.model_copy(update=best))
         yield Figure.of("correlation", caption, chart)
 
 
-def provenance(run: Run) -> Section:
+def _provenance(run: Run) -> Section:
     card = run.card
     facts = {
         "Run": run.run_id,
@@ -206,85 +387,10 @@ def provenance(run: Run) -> Section:
         "Software": ", ".join(f"{name} {v}" for name, v in run.manifest.software.items()),
     }
     table = Table.of(
-        "provenance", "How to identify this run.", {"Item": "l", "Value": "p"}, facts.items()
+        "_provenance", "How to identify this run.", {"Item": "l", "Value": "p"}, facts.items()
     )
     check = (
         "This report restates a sealed run and proves nothing by itself. To check it, ask for the "
         "evidence bundle and run: splitproof verify BUNDLE --source DATA"
     )
     return Section(title="Provenance", items=(table, *card.notes, check))
-
-
-def open_result(result: Result, progress: Progress = silent) -> Run | Cross:
-    """Nothing is handed over that `verify` would reject."""
-    if isinstance(result, Path | str) and (Path(result) / CROSS_FILE).is_file():
-        result = load_cross(result)
-    if isinstance(result, Cross):
-        if faults := manifest_faults(result.path):
-            raise InputError(f"{result.path} has changed since it was sealed: {listing(faults)}.")
-        return result
-    run = load_run(result)
-    run.require_intact(progress, with_results=True)
-    return run
-
-
-def build_document(result: Result, *, keep_addresses: bool = False) -> Document:
-    """Every format is rendered from this, so this is the one place where names are aliased."""
-    opened = open_result(result)
-    document = cross_document(opened) if isinstance(opened, Cross) else _run_document(opened)
-    names = NO_NAMES if keep_addresses or isinstance(opened, Cross) else names_in(opened)
-    return aliased(document, names, keep_addresses=keep_addresses)
-
-
-def _run_document(run: Run) -> Document:
-    measured, split, probes = run.measurements, run.measurements.split, load_probes(run)
-    flags = (
-        [finding.title for finding in probes.findings if finding.status == "FLAG"] if probes else []
-    )
-    gates, *others = run_sections(run)
-    kind = "A given split, checked" if run.kind == "check" else f"A {split.kind} split, audited"
-    return Document(
-        title=run.card.name + " (synthetic)" * run.card.synthetic,
-        subtitle=f"{kind} on {run.manifest.created[:10]} · run {run.run_id}",
-        verdict=run.verdict,
-        summary=" ".join(_summary(run, flags)),
-        caveats=(*["Synthetic data."] * run.card.synthetic, *exceptions(run)),
-        key_figures={
-            "Rows": cell(split.rows.total),
-            "Classes": cell(len(split.classes)),
-            "Devices": cell(split.device_counts["input"] or None),
-            "Features in use": f"{len(measured.retained)} of {len(measured.features)}",
-            "Test twins before repair" if split.is_repaired else "Test twins": percent(
-                split.before_repair.twin_share
-            ),
-        },
-        sections=(
-            gates,
-            probe_section(probes),
-            *bench_sections([b for b in list_benches(run.path) if b.run_id == run.run_id]),
-            *others,
-            provenance(run),
-        ),
-        methods=methods(run, probes),
-    )
-
-
-def _summary(run: Run, flags: list[str]) -> Iterator[str]:
-    gates = run.judgement.gates
-    for status, opening in ("FAIL", "Failed"), ("NOT_CHECKED", "Could not be checked"):
-        if titles := [GATES[name].title for name, gate in gates.items() if gate.status == status]:
-            yield f"{opening}: {listing(titles, len(titles))}."
-    if all(gate.status in ("PASS", "NOT_APPLICABLE") for gate in gates.values()):
-        yield "Every gate that applies is met."
-    if run.judgement.is_closed_set:
-        yield "The run is closed-set: no class is held out."
-    if flags:
-        yield f"The probes flag: {listing(flags, len(flags)).lower()}."
-
-
-def report(run: Result, out: str | Path, *, keep_addresses: bool = False) -> Path:
-    """Writes the report of a run, with its probes and benches, or of a cross-dataset result."""
-    opened = open_result(run)
-    with new_file(Path(out), opened.path) as draft:
-        draft.write_text(as_html(build_document(opened, keep_addresses=keep_addresses)), "utf-8")
-    return Path(out)

@@ -1,4 +1,4 @@
-"""The methods paragraph, and the sections on benches and probes."""
+"""The methods paragraph of a run's split, and the sections on benches and probes."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,16 +6,24 @@ from splitproof.core.common.text import listing, percent, plural
 from splitproof.core.datasets.taxonomy import UNLABELLED
 from splitproof.core.gates.verdict import GATES
 from splitproof.core.models import tables
-from splitproof.core.models.results import Bench, list_benches
+from splitproof.core.models.results import FITTED_UNWEIGHTED, UNWEIGHTED, Bench
 from splitproof.core.models.zoo import title
 from splitproof.core.probes.results import ProbeResult
 from splitproof.core.reports.charts import leakage
 from splitproof.core.reports.charts import models as charts
-from splitproof.core.reports.document import Callout, Figure, Item, Section, Table, verdict_sentence
-from splitproof.core.runs.run import Run, load_run
+from splitproof.core.reports.document import (
+    Callout,
+    Figure,
+    Item,
+    Section,
+    Table,
+    answers_sentence,
+    verdict_sentence,
+)
+from splitproof.core.runs.run import Run
 
-MOST_BENCHES, MOST_NAMES = 6, 20
-_TASKS = {
+MOST_BENCHES, MOST_NAMES, MOST_LABELS = 6, 20, 40
+TASKS = {
     "binary": "attack or benign",
     "family": "each row's family",
     "class": "each row's class",
@@ -30,7 +38,6 @@ _SPLITS = {
     "file": "Whole files were assigned to train, validation and test",
     "given": "The split was taken as given, with nothing repaired",
 }
-MOST_LABELS = 40
 _UNKNOWN_SCORES = {
     "probability": "a low top probability",
     "entropy": "entropy",
@@ -40,9 +47,21 @@ _UNKNOWN_SCORES = {
 }
 
 
-def methods(run: Run, probes: ProbeResult | None) -> str:
-    benches = [b for b in list_benches(run.path) if b.run_id == run.run_id and b.standings]
-    sentences = [*_split(run), *_features(run, benches), *_verdict(run)]
+def split_methods(
+    run: Run, probes: ProbeResult | None, benches: Sequence[Bench], *, follows_folds: bool
+) -> str:
+    """With `follows_folds`, the paragraph comes after an evaluation's, and is told apart from it."""
+    # "We kept" would tell a reader that every model was trained on the retained features.
+    is_selection_used = not follows_folds and all(
+        bench.settings.features == "retained" and not _trained_elsewhere(bench) for bench in benches
+    )
+    apart = "The rest concerns one fixed split: its gates and verdict do not apply to the folds."
+    sentences = [
+        *[apart] * follows_folds,
+        *_split_sentences(run),
+        *_feature_sentences(run, is_selection_used),
+        *_verdict_sentences(run),
+    ]
     if probes and (steps := {step.code: step.score for step in probes["inflation"].steps}):
         unseen = " on unseen devices" if "device" in steps else ""
         sentences.append(
@@ -50,10 +69,44 @@ def methods(run: Run, probes: ProbeResult | None) -> str:
             f"reached a class-balanced macro-F1 of {steps['random']:.2f} on a random split and "
             f"{steps['twins']:.2f}{unseen} without duplicate rows."
         )
-    return " ".join([*sentences, *_benches(run, benches)])
+    return " ".join([*sentences, *_bench_sentences(run, benches)])
 
 
-def _split(run: Run) -> Iterator[str]:
+def bench_sections(run: Run, benches: Sequence[Bench]) -> Iterator[Section]:
+    """The newest in full, numbered as in the methods paragraph."""
+    for number, bench in enumerate(benches[:MOST_BENCHES], 1):
+        # In every caption, since a table or figure is quoted without the text around it.
+        context = " ".join(
+            [
+                *[f"Bench {number} of {len(benches)}."] * (len(benches) > 1),
+                _bench_conditions(bench, run),
+                answers_sentence(run.judgement.summary),
+                verdict_sentence(bench.headline),
+            ]
+        )
+        items = list(_bench_items(bench, f"models-{number}", context))
+        if number == 1 and len(benches) > 1:
+            items.insert(0, _bench_count(benches))
+        heading = f"Models, bench {number}" if len(benches) > 1 else "Models"
+        features = f", {bench.settings.features} features" if bench.features else ""
+        yield Section(title=f"{heading}: {bench.settings.task} task{features}", items=tuple(items))
+
+
+def probe_section(result: ProbeResult | None) -> Section:
+    absent = "The leakage probes were not run, so nothing here rules out what they look for."
+    return Section(title="Leakage", items=tuple(_probe_items(result)) if result else (absent,))
+
+
+def exceptions(run: Run) -> Iterator[str]:
+    """Each way in which the run was judged more leniently than by default."""
+    for name, threshold in run.judgement.loosened.items():
+        yield f"The {name} threshold was loosened from {GATES[name].default:g} to {threshold:g}."
+    for name, result in run.judgement.gates.items():
+        if result.waiver:
+            yield f"The {name} gate failed and was waived ({result.waiver})."
+
+
+def _split_sentences(run: Run) -> Iterator[str]:
     split, card = run.measurements.split, run.card
     rows, devices = split.rows, split.device_counts["input"]
     senders = plural(devices, "device") if devices else "no device column"
@@ -81,7 +134,7 @@ def _split(run: Run) -> Iterator[str]:
             "none": f"The classes declared as zero-day ({names}) were not moved.",
         }[zero_day.mode]
     else:
-        yield "No class was held out, so the evaluation is closed-set."
+        yield "No class was held out, so the split is closed-set."
     twins = f"{percent(run.measurements.test_twin_share)} of the known-class test rows"
     if split.is_repaired:
         yield (
@@ -93,17 +146,13 @@ def _split(run: Run) -> Iterator[str]:
         yield f"{twins.capitalize()} equal a training row on all candidate features."
 
 
-def _features(run: Run, benches: Sequence[Bench]) -> Iterator[str]:
+def _feature_sentences(run: Run, is_used: bool) -> Iterator[str]:
     measured = run.measurements
     if (guards := measured.guards) is None:
         yield f"All {len(measured.retained)} columns besides labels and device counted as features."
         return
     device = f"dependency on the device (NMI at most {guards.dfdi:g} above chance), "
     cap = f", capped at {run.config.max_features}" if run.config.max_features else ""
-    # "We kept" would tell a reader that every model was trained on these.
-    is_used = all(
-        bench.settings.features == "retained" and not _external(bench) for bench in benches
-    )
     kept = "we kept" if is_used else "the audit's selection passed"
     yield (
         f"Using train and validation only, {kept} {len(measured.retained)} of "
@@ -113,13 +162,16 @@ def _features(run: Run, benches: Sequence[Bench]) -> Iterator[str]:
     )
 
 
-def _verdict(run: Run) -> Iterator[str]:
+def _verdict_sentences(run: Run) -> Iterator[str]:
     judgement = run.judgement
     statuses = [result.status for result in judgement.gates.values()]
     applicable = len(statuses) - statuses.count("NOT_APPLICABLE")
+    answers = ", ".join(
+        f"{part} {answer.replace('_', ' ')}" for part, answer in run.judgement.summary
+    )
     yield (
-        f"The split passed {statuses.count('PASS')} of {applicable} applicable integrity gates; "
-        f"the verdict was {run.verdict.replace('_', ' ').lower()}."
+        f"The split passed {statuses.count('PASS')} of {applicable} applicable integrity gates "
+        f"({answers}); the verdict was {run.verdict.replace('_', ' ').lower()}."
     )
     for status, opening in ("FAIL", "Failed"), ("NOT_CHECKED", "Not checked"):
         if titles := [GATES[n].title for n, r in judgement.gates.items() if r.status == status]:
@@ -127,40 +179,31 @@ def _verdict(run: Run) -> Iterator[str]:
     yield from exceptions(run)
 
 
-def exceptions(run: Run) -> Iterator[str]:
-    """Each way in which the run was judged more leniently than by default."""
-    for name, threshold in run.judgement.loosened.items():
-        yield f"The {name} threshold was loosened from {GATES[name].default:g} to {threshold:g}."
-    for name, result in run.judgement.gates.items():
-        if result.waiver:
-            yield f"The {name} gate failed and was waived ({result.waiver})."
-
-
-def _benches(run: Run, benches: Sequence[Bench]) -> Iterator[str]:
+def _bench_sentences(run: Run, benches: Sequence[Bench]) -> Iterator[str]:
     if len(benches) > 1:
-        yield bench_count(benches)
+        yield _bench_count(benches)
     for number, bench in enumerate(benches[:MOST_BENCHES], 1):
         names = listing((title(standing.model) for standing in bench.standings), MOST_NAMES)
         yield f"{f'In bench {number} we' if len(benches) > 1 else 'We'} scored {names}."
-        yield conditions(bench, run)
+        yield _bench_conditions(bench, run)
         if bench.device_rotation:
             yield "Models were also refitted with each fold of devices held out in turn."
         if bench.family_rotation:
             yield "Models were also refitted with each attack family held out in turn."
 
 
-def bench_count(benches: Sequence[Bench]) -> str:
+def _bench_count(benches: Sequence[Bench]) -> str:
     """A reader is told how many there were, since trying many and showing the best is a leak."""
     shown = f"the newest {MOST_BENCHES} follow" if len(benches) > MOST_BENCHES else "newest first"
     return f"This run has {len(benches):,} benches; {shown}."
 
 
-def conditions(bench: Bench, run: Run) -> str:
+def _bench_conditions(bench: Bench, run: Run) -> str:
     """All that a reader must know to quote one of the bench's scores, but for the verdict."""
-    task, rows, external = bench.settings.task, bench.rows, _external(bench)
-    sentences = [f"The task was {task}: to predict {_TASKS[task]}."]
+    task, rows, external = bench.settings.task, bench.rows, _trained_elsewhere(bench)
+    sentences = [f"The task was {task}: to predict {TASKS[task]}."]
     if len(external) < len(bench.standings):
-        sentences += _training(bench)
+        sentences += _training_sentences(bench, run)
     if external:
         sentences.append(
             "Scored from a file of predictions, so Splitproof cannot vouch for the features, rows "
@@ -180,12 +223,12 @@ def conditions(bench: Bench, run: Run) -> str:
     return " ".join(dict.fromkeys([*sentences, *bench.notes, *failures]))
 
 
-def _external(bench: Bench) -> list[str]:
+def _trained_elsewhere(bench: Bench) -> list[str]:
     """The models that were trained elsewhere, and so have no cost."""
     return [result.model for result in bench.results if result.cost is None]
 
 
-def _training(bench: Bench) -> Iterator[str]:
+def _training_sentences(bench: Bench, run: Run) -> Iterator[str]:
     settings, used = bench.settings, len(bench.features)
     features = plural(used, "retained feature")
     if settings.features == "all":
@@ -201,34 +244,17 @@ def _training(bench: Bench) -> Iterator[str]:
         yield f"Tuned by grid search on folds of train: {listing(tuned, MOST_NAMES)}."
     else:
         yield "Splitproof tuned no model."
+    limit, available = settings.limit("train"), run.measurements.split.rows.train
+    is_sampled = limit is not None and limit <= bench.rows["train"] < available
     if settings.balanced:
         yield "Classes were given equal weight in training."
+    elif is_sampled and not {UNWEIGHTED, FITTED_UNWEIGHTED} & set(bench.notes):
+        yield "The sampled training rows were weighted back to the class mix of train."
     if any(result.history for result in bench.results):
         yield f"Networks trained for at most {plural(settings.epochs, 'epoch')}."
 
 
-def bench_sections(benches: list[Bench]) -> Iterator[Section]:
-    """The newest in full, numbered as in the methods paragraph."""
-    scored = [bench for bench in benches if bench.standings]
-    for number, bench in enumerate(scored[:MOST_BENCHES], 1):
-        run = load_run(bench.path.parents[1])
-        # In every caption, since a table or figure is quoted without the text around it.
-        context = " ".join(
-            [
-                *[f"Bench {number} of {len(scored)}."] * (len(scored) > 1),
-                conditions(bench, run),
-                verdict_sentence(bench.headline),
-            ]
-        )
-        items = list(_items(bench, f"models-{number}", context))
-        if number == 1 and len(scored) > 1:
-            items.insert(0, bench_count(scored))
-        heading = f"Models, bench {number}" if len(scored) > 1 else "Models"
-        features = f", {bench.settings.features} features" if bench.features else ""
-        yield Section(title=f"{heading}: {bench.settings.task} task{features}", items=tuple(items))
-
-
-def _items(bench: Bench, name: str, context: str) -> Iterator[Item]:
+def _bench_items(bench: Bench, name: str, context: str) -> Iterator[Item]:
     yield from (f"{title(one.model)} failed: {one.message}" for one in bench.failures)
     means = ", as means over the seeds" if bench.settings.seeds > 1 else ""
     unit = bench.interval_unit
@@ -289,11 +315,6 @@ def _items(bench: Bench, name: str, context: str) -> Iterator[Item]:
     }
     for suffix, (caption, found) in optional.items():
         yield Table.from_rows(f"{name}-{suffix}", f"{caption} {context}", found)
-
-
-def probe_section(result: ProbeResult | None) -> Section:
-    absent = "The leakage probes were not run, so nothing here rules out what they look for."
-    return Section(title="Leakage", items=tuple(_probe_items(result)) if result else (absent,))
 
 
 def _probe_items(result: ProbeResult) -> Iterator[Item]:

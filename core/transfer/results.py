@@ -23,6 +23,12 @@ LEAST_SHARE_OF_A_SIDE = 0.05
 """A sample is topped up to this share of benign rows, and of attacks."""
 REMAPPED = "netflow", "iot-23", "ton-iot", "n-baiot"
 """The profiles whose concepts were corrected in 0.4.0."""
+OVERSTATED_CONCEPTS = (
+    "Splitproof before 0.4.0 claimed too much for some of these datasets' concepts: run this "
+    "again before you quote it."
+)
+RUN_AGAIN = UNWEIGHTED, FITTED_UNWEIGHTED, OVERSTATED_CONCEPTS
+"""The notes that a study of an earlier release may get."""
 PROTOCOL_TITLES = {"governed": "Governed split", "paper": "Paper's split"}
 ADAPTATION_TITLES = {"none": "No adaptation", "coral": "CORAL", "quantile": "Quantiles"}
 
@@ -168,10 +174,7 @@ class Cross(NamedResult):
         if release < (0, 4) and is_topped_up:
             notes.append(UNWEIGHTED if release < (0, 2) else FITTED_UNWEIGHTED)
         if release < (0, 4) and any(one.profile in REMAPPED for one in self.datasets):
-            notes.append(
-                "Splitproof before 0.4.0 claimed too much for some of these datasets' concepts: "
-                "run this again before you quote it."
-            )
+            notes.append(OVERSTATED_CONCEPTS)
         return self.model_copy(update={"notes": (*notes, *self.notes)})
 
     def summary(self) -> dict[str, Any]:
@@ -195,6 +198,7 @@ def marked(feature: Feature) -> str:
 
 
 def pair_rows(cross: Cross) -> Rows:
+    """Sample is the most rows that were drawn from a dataset, or None for no limit."""
     return [
         {
             "Train": pair.train,
@@ -209,6 +213,8 @@ def pair_rows(cross: Cross) -> Rows:
             "Drop in macro-F1": pair.drop["macro_f1"],
             "Same captures": pair.same_captures,
             "Proxies": ", ".join(pair.proxies),
+            "Seed": cross.settings.seed,
+            "Sample": cross.settings.sample or None,
         }
         for pair in (*cross.pairs, *cross.variants)
     ]

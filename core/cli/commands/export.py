@@ -3,17 +3,21 @@ from typing import Annotated
 
 import typer
 
-from splitproof.core.cli.arguments import KeepAddresses, RunOrStudy
+from splitproof.core.cli.arguments import KeepAddresses
 from splitproof.core.cli.console import EventsFile, JsonFlag, reporting
 
+RUNS_HELP = (
+    "A run, or the folder of an evaluation or a cross-dataset study. Several runs give one table "
+    "of their evaluations."
+)
 FORMAT_HELP = (
-    "methods, latex, svg or png (the default is these four); or parquet, csv or numpy for the "
-    "rows of the splits. Repeatable."
+    "methods, latex, tables (as CSV), svg or png (the default is these five); or parquet, csv or "
+    "numpy for the rows of one run's splits. Repeatable."
 )
 
 
 def command(
-    run: RunOrStudy,
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help=RUNS_HELP)],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
     format: Annotated[list[str] | None, typer.Option(metavar="NAME", help=FORMAT_HELP)] = None,
     features: Annotated[str, typer.Option(help="In the splits: retained or all.")] = "retained",
@@ -26,7 +30,7 @@ def command(
         from splitproof.core.reports.export import export
 
         files = export(
-            run,
+            runs if len(runs) > 1 else runs[0],
             out,
             format=format or (),
             features=features,

@@ -3,18 +3,20 @@ from typing import Annotated
 
 import typer
 
-from splitproof.core.cli.arguments import KeepAddresses, RunOrStudy
+from splitproof.core.cli.arguments import KeepAddresses
 from splitproof.core.cli.console import EventsFile, JsonFlag, reporting
+
+RUN_HELP = "A run, or the folder of an evaluation or a cross-dataset study."
 
 
 def command(
-    run: RunOrStudy,
+    run: Annotated[Path, typer.Argument(metavar="RUN", help=RUN_HELP)],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML file to write.")],
     keep_addresses: KeepAddresses = False,
     as_json: JsonFlag = False,
     events: EventsFile = None,
 ) -> None:
-    """Write one self-contained HTML report, with the run's probes and models."""
+    """Write one self-contained HTML report, with the run's evaluations, probes and models."""
     with reporting(as_json, events) as output:
         from splitproof.core.reports.report import report
 

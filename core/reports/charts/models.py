@@ -140,7 +140,7 @@ def roc_curves(curves: Mapping[str, Curve], zoomed: bool = False) -> alt.LayerCh
     return _lines(lines, "False-positive rate", "Recall", edge, [(0, 0), (edge, edge)], "linear")
 
 
-def pr_curves(curves: Mapping[str, Curve]) -> alt.LayerChart:
+def pr_curves(curves: Mapping[str, Curve], *, with_chance: bool = True) -> alt.LayerChart:
     lines, prevalence = {}, 0.0
     for name, curve in curves.items():
         precision = curve.positives / (curve.positives + curve.negatives)
@@ -149,7 +149,7 @@ def pr_curves(curves: Mapping[str, Curve]) -> alt.LayerChart:
             np.r_[precision[0], precision],
         )
         prevalence = float(precision[-1])
-    trivial = [(0.0, prevalence), (1.0, prevalence)]
+    trivial = [(0.0, prevalence), (1.0, prevalence)] if with_chance else []
     return _lines(lines, "Recall", "Precision", 1, trivial, "step-before")
 
 

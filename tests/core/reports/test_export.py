@@ -1,7 +1,5 @@
 import json
-import os
 import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
@@ -22,20 +20,6 @@ def paper(run, folder):
     words = ["export", str(run.path), "--out", str(folder / "paper"), "--json"]
     assert json.loads(CliRunner().invoke(build("export"), words).stdout)["files"]
     return folder / "paper"
-
-
-@pytest.fixture
-def pdflatex():
-    if not shutil.which("pdflatex"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("pdflatex is not installed")
-
-    def compile_(source):
-        words = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", source.name]
-        done = subprocess.run(words, cwd=source.parent, capture_output=True, errors="replace")
-        assert done.returncode == 0, done.stdout[-1500:]
-        return done.stdout
-
-    return compile_
 
 
 def test_the_latex_compiles_within_its_margins(paper, pdflatex, tmp_path):
