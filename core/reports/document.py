@@ -20,6 +20,8 @@ PAPER = {
     "font": FONT,
     "aria": False,
     "background": "white",
+    # Room for labels, which grow where a viewer lacks the font that they were measured in.
+    "padding": {"left": 36, "right": 20, "top": 5, "bottom": 5},
     "view": {"stroke": None},
     "axis": {
         **_TEXT,
@@ -28,7 +30,7 @@ PAPER = {
         "domainColor": "#b4bac8",
         "tickColor": "#b4bac8",
     },
-    "legend": {**_TEXT, "titleFontWeight": "normal"},
+    "legend": {**_TEXT, "titleFontWeight": "normal", "columnPadding": 28},
 }
 _SMALL_PRINT = {"fontSize": 10, "fontWeight": "normal", "color": "#5b6478", "offset": 10}
 PNG_SCALE = 3

@@ -355,7 +355,7 @@ def _curve_figures(run: Run, evaluation: Evaluation, name: str) -> Iterator[Figu
             continue
         caption = (
             f"curves of {subject}, on the rows without a training twin, pooled over the folds. "
-            f"Areas are in brackets. {conditions(run, evaluation, list(results.values()))}"
+            f"The legend gives the areas. {conditions(run, evaluation, list(results.values()))}"
         )
         with_area = {f"{line} ({curve.roc_auc():.3f})": curve for line, curve in lines.items()}
         yield Figure.of(f"{prefix}-roc", f"ROC {caption}", roc_curves(with_area))
@@ -380,7 +380,7 @@ def _fold_tables(
                 "Fit (s)": one.cost.fit_seconds,
                 "Predict (s)": one.cost.predict_seconds,
                 "Latency (ms a row)": one.cost.latency_ms,
-                "Size (kB)": one.cost.size_bytes and one.cost.size_bytes / 1000,
+                "Size (kB)": one.cost.size_bytes and -(-one.cost.size_bytes // 1000),
             }
             for one in evaluation.results
             if one.cost
@@ -439,8 +439,8 @@ def _data_sentences(run: Run, evaluation: Evaluation) -> Iterator[str]:
 def _fold_sentences(run: Run, evaluation: Evaluation) -> Iterator[str]:
     result = evaluation.headline()
     yield (
-        f"Scores are from the pooled out-of-fold predictions (seed {evaluation.settings.seed}), "
-        "at each level of independence apart."
+        "Each level of independence is a separate experiment on the same rows, scored on its "
+        f"pooled out-of-fold predictions (seed {evaluation.settings.seed})."
     )
     for one in sorted(evaluation.levels, key=lambda one: one.level != result.level):
         is_headline = one.level == result.level and len(evaluation.levels) > 1
@@ -448,8 +448,7 @@ def _fold_sentences(run: Run, evaluation: Evaluation) -> Iterator[str]:
             f"The {'headline ' * is_headline}level {one.level} ({plural(len(one.folds), 'fold')}) "
             f"{_fold_rule(run, evaluation, one.level)}."
         )
-        if one.level == result.level:
-            yield from one.notes
+        yield from one.notes
         if one.level == result.level == "strictest":
             for level, where in TESTED_ON.items():
                 names = [n for n, c in result.classes.items() if _level_proved(c) == level]

@@ -101,9 +101,9 @@ def table_source(table: Table, caveats: Iterable[str] = ()) -> str:
     headings = _broken_headings(table) if is_wide else [[heading] for heading in table.columns]
     columns = _column_types(table, headings, WIDE_LINE_CHARACTERS if is_wide else LINE_CHARACTERS)
     layout = "".join(columns)
-    size = "\\scriptsize\\setlength{\\tabcolsep}{3pt}" if is_wide else "\\footnotesize"
-    head = ["\\toprule", _row(map(_heading, headings, columns)), "\\midrule"]
-    body = [*(_row(map(_cell, row, columns)) for row in table.rows), "\\bottomrule"]
+    size = "\\scriptsize\\setlength{\\tabcolsep}{4pt}" if is_wide else "\\footnotesize"
+    head = ["\\toprule", _row(map(_heading, headings, columns, strict=True)), "\\midrule"]
+    body = [*(_row(map(_cell, row, columns, strict=True)) for row in table.rows), "\\bottomrule"]
     height = len(table.rows) * (2 if "p" in layout else 1) + len(caption) // 100
     if height > LINES_PER_FLOAT or len(caption) > LONGEST_FLOAT_CAPTION:
         begin = f"\\begin{{longtable}}{{{layout}}}"
@@ -148,15 +148,15 @@ def _row(cells: Iterable[str]) -> str:
 
 def _cell(text: str, column: str) -> str:
     """In a column that wraps, a long name may break at its underscores."""
-    source = escape(text)
+    source = escape(re.sub(r"-(?=\d)", "\N{MINUS SIGN}", text) if column == "r" else text)
     return source.replace("\\_", "\\_\\allowbreak{}") if column.startswith("p") else source
 
 
 def _heading(lines: list[str], column: str) -> str:
     if len(lines) == 1:
         return escape(lines[0])
-    stacked = "\\\\".join(map(escape, lines))
-    return f"\\begin{{tabular}}[b]{{@{{}}{'r' if column == 'r' else 'l'}@{{}}}}{stacked}\\end{{tabular}}"
+    stacked, side = "\\\\".join(map(escape, lines)), "r" if column == "r" else "l"
+    return f"\\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stacked}\\end{{tabular}}"
 
 
 def _broken_headings(table: Table) -> list[list[str]]:

@@ -387,7 +387,7 @@ def _provenance(run: Run) -> Section:
         "Software": ", ".join(f"{name} {v}" for name, v in run.manifest.software.items()),
     }
     table = Table.of(
-        "_provenance", "How to identify this run.", {"Item": "l", "Value": "p"}, facts.items()
+        "provenance", "How to identify this run.", {"Item": "l", "Value": "p"}, facts.items()
     )
     check = (
         "This report restates a sealed run and proves nothing by itself. To check it, ask for the "

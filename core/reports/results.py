@@ -50,7 +50,7 @@ _UNKNOWN_SCORES = {
 def split_methods(
     run: Run, probes: ProbeResult | None, benches: Sequence[Bench], *, follows_folds: bool
 ) -> str:
-    """With `follows_folds`, the paragraph comes after an evaluation's, and is told apart from it."""
+    """With `follows_folds`, the paragraph follows an evaluation's, and is told apart from it."""
     # "We kept" would tell a reader that every model was trained on the retained features.
     is_selection_used = not follows_folds and all(
         bench.settings.features == "retained" and not _trained_elsewhere(bench) for bench in benches

@@ -7,7 +7,12 @@ import pytest
 from models import FLOW_MAP, flows
 
 from splitproof.core import bench, cross, verify
-from splitproof.core.models.results import FITTED_UNWEIGHTED, UNWEIGHTED, list_benches
+from splitproof.core.models.results import (
+    FITTED_UNWEIGHTED,
+    NARROW_INTERVALS,
+    UNWEIGHTED,
+    list_benches,
+)
 from splitproof.core.reports.report import build_document
 from splitproof.core.transfer.results import load_cross
 
@@ -27,11 +32,14 @@ def test_an_old_bench_of_a_sample_says_so(run, tmp_path, release, sample, expect
     copy = shutil.copytree(run.path, tmp_path / "run", ignore=shutil.ignore_patterns("models"))
     today = bench(copy, "logistic", sample=sample)
     assert not any("Splitproof" in note for note in today.notes)
+    assert ("training rows were weighted back" in build_document(copy).methods) == bool(sample)
     stored_by(release, today)
     (old,) = list_benches(copy)
     assert [note for note in old.notes if note in (UNWEIGHTED, FITTED_UNWEIGHTED)] == expected
     captions = {table.name: table.caption for table in build_document(copy).tables()}
-    assert (UNWEIGHTED in captions["models-1-scores"]) == (UNWEIGHTED in expected)
+    for note in UNWEIGHTED, FITTED_UNWEIGHTED, NARROW_INTERVALS:
+        assert (note in captions["models-1-scores"]) == (note in old.notes)
+    assert "weighted back" not in captions["models-1-scores"]
     assert verify(old.path).intact
 
 
@@ -44,3 +52,5 @@ def test_an_old_study_with_a_topped_up_sample_says_so(tmp_path):
     assert load_cross(today.path).notes == (UNWEIGHTED, *today.notes)
     assert UNWEIGHTED in build_document(today.path).caveats
     assert verify(today.path).intact
+    stored_by("0.3.0", today)
+    assert FITTED_UNWEIGHTED in build_document(today.path).caveats

@@ -37,6 +37,29 @@ def test_it_states_the_verdict_with_all_that_qualifies_it(run, page):
     assert "Hidden clock" in page.text
 
 
+def test_the_three_answers_come_before_the_verdict(run, page):
+    top = " ".join(page.text[page.text.index(run.run_id) :].split())
+    answers = [
+        re.search(rf"{part.title()} . {answer}", top) for part, answer in run.judgement.summary
+    ]
+    assert all(found.end() < top.index(run.verdict.replace("_", " ")) for found in answers)
+    summary = next(table for table in build_document(run).tables() if table.name == "summary")
+    assert [row[0] for row in summary.rows] == ["Leakage", "Coverage", "Features", "Verdict"]
+
+
+@pytest.mark.parametrize("digits", [4, 7])
+def test_a_failed_value_never_looks_equal_to_its_threshold(tmp_path, digits):
+    frame = traffic(rows=600)
+    value = sealed(frame, tmp_path / "first").judgement.gates["fdss"].value
+    # The value rounded to four digits, or a threshold that itself rounds to that.
+    near = float(f"{value:.4g}") if digits == 4 else value - 1e-7
+    run = sealed(frame, tmp_path / "run", thresholds={"fdss": near})
+    gates = next(table for table in build_document(run).tables() if table.name == "gates")
+    _, _, shown, threshold, *_ = next(row for row in gates.rows if "FDSS" in row[0])
+    assert (float(shown) > float(threshold[2:])) == (value > near)
+    assert float(shown) != float(threshold[2:])
+
+
 def test_it_needs_nothing_from_outside(page):
     names = {tag for tag, _ in page.tags}
     assert "svg" in names
@@ -93,6 +116,9 @@ def test_a_cross_study_marks_its_proxies_and_its_synthetic_data_everywhere(tmp_p
     marked = [file for file in files if file.suffix in (".tex", ".svg") or file.stem == "mapping"]
     assert len(marked) > 8
     assert all("proxy" in file.read_text("utf-8") for file in marked)
+    pairs = (tmp_path / "paper/latex/pairs-1-governed.tex").read_text()
+    assert "of the 1,500 rows of bot-iot" in pairs and "Seed 0." in pairs
+    assert pl.read_csv(tmp_path / "paper/pairs.csv").select("Seed", "Sample").row(0) == (0, 1000)
     with pytest.raises(InputError, match="no splits"):
         export(study.path, tmp_path / "rows", format="numpy")
 
