@@ -14,6 +14,7 @@ PAGES = {
         ("features", "Features", "view_column"),
     ],
     "Results": [
+        ("evaluate", "Evaluate", "grading"),
         ("leakage", "Leakage", "water_drop"),
         ("models", "Models", "model_training"),
         ("cross", "Cross-dataset", "swap_horiz"),

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -47,6 +47,8 @@ class Job:
     result: dict[str, Any] = field(default_factory=dict)
     """What the last command prints under --json."""
     message: str = ""
+    early_results: tuple[dict[str, Any], ...] = ()
+    """What a running command has announced so far."""
 
 
 def start(title: str, topic: str, *commands: Command, opens: dict[str, str] | None = None) -> Job:
@@ -139,7 +141,9 @@ def _read(folder: Path, request: Request) -> Job:
     # The last line may be half written.
     events = [json.loads(line) for line in _text(folder / EVENTS).split("\n")[:-1]]
     if is_running:
-        return _running_job(folder.name, request, [e for e in events if e["event"] == "progress"])
+        job = _running_job(folder.name, request, [e for e in events if e["event"] == "progress"])
+        early = tuple(event["result"] for event in events if event["event"] == "result")
+        return replace(job, early_results=early)
     last: dict[str, Any] = events[-1] if events else {"event": None}
     status = json.loads(_text(folder / OUTCOME) or "null")
     # Status 1 is a verdict of "not accepted", which is a result like any other.

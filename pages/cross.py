@@ -35,8 +35,14 @@ from splitproof.pages.parts.access import is_visitor, require_owner
 from splitproof.pages.parts.commands import Words, config_arguments
 from splitproof.pages.parts.downloads import download_panel
 from splitproof.pages.parts.job_panel import job_button
-from splitproof.pages.parts.model_store import caveats, pick_model, pick_stored, score_table
-from splitproof.pages.parts.model_training import model_words, size_words
+from splitproof.pages.parts.results import (
+    caveats,
+    model_words,
+    pick_model,
+    pick_stored,
+    score_table,
+    size_words,
+)
 from splitproof.pages.parts.text import plain, shown
 
 PROTOCOLS = {

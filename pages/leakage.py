@@ -8,7 +8,7 @@ from splitproof.pages.parts import show
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.job_panel import job_button
 from splitproof.pages.parts.runs import require_run
-from splitproof.pages.parts.text import plain
+from splitproof.pages.parts.text import advice, plain
 
 BADGES = {
     "FLAG": ":red-badge[:material/flag: Flag]",
@@ -92,7 +92,7 @@ def card(finding: Finding) -> None:
         )
         st.markdown(plain(finding.message))
         if finding.advice:
-            st.caption(f"Next: {plain(finding.advice)}")
+            st.caption(f"Next: {advice(finding.advice)}")
         if finding.frontier:
             show.chart(lambda: charts.frontier(finding.frontier), "Validation score by guards")
         if finding.details:

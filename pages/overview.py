@@ -6,6 +6,7 @@ import streamlit as st
 
 from splitproof.cache.datasets import demo_folder
 from splitproof.cache.jobs import Command
+from splitproof.cache.results import stored_evaluations
 from splitproof.core.common.text import listing, percent, plural, words
 from splitproof.core.gates.verdict import GATES
 from splitproof.core.runs.run import Run
@@ -63,9 +64,11 @@ def main() -> None:
     if (run := view.run) is None:
         runs.without_run()
     verdict.run_header(run.card, run, has_verdict=False)
+    verdict.answer_cards(run.judgement)
     verdict.banner(run.judgement)
     if view.is_preview:
         st.caption("This is the sealed run. Your what-if shows on Split, Gates and Features.")
+    next_step(run)
 
     measured, split = run.measurements, run.measurements.split
     show.figures(
@@ -94,11 +97,7 @@ def main() -> None:
     ]
     if not_passed:
         title = "What to report with it" if run.judgement.is_accepted else "Why it is not accepted"
-        controls = "" if view.is_checked_split else "holdouts on Split, guards on Features, "
-        hint = (
-            f"The options named below have controls too: {controls}thresholds and waivers on Gates."
-        )
-        show.section(title, hint)
+        show.section(title, "Each gate that did not pass, with what to try.")
     for name in not_passed:
         result, gate = gates[name], GATES[name]
         limit = verdict.limit(name, result.threshold)
@@ -114,20 +113,29 @@ def main() -> None:
     stage_cards(run)
 
     if run.kind == "check":
-        show.section("Next", "Price each leak, or see how the same rows fare when split with care.")
+        show.section("Then", "Price each leak, or see how the same rows fare when split with care.")
         governed_split_button(view)
         steps = ["leakage", "gates", "runs"]
     elif run.judgement.is_accepted:
-        show.section("Next", "The split holds. Train on it, and hand over the evidence.")
+        show.section("Then", "The split holds. Train on it, and hand over the evidence.")
         steps = ["models", "leakage", "runs"]
     else:
-        show.section(
-            "Next", "A run that is not accepted is still a result: models can train on it."
-        )
+        show.section("Then", "See what would make this split pass, or train on it as it is.")
         steps = ["features", "gates", "leakage", "models"]
     with st.container(horizontal=True):
         for page in steps:
             st.page_link(show.page_file(page), label=LINKS[page], icon=":material/arrow_forward:")
+
+
+def next_step(run: Run) -> None:
+    is_done = bool(stored_evaluations(run.path))
+    if is_visitor() and not is_done:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        label = "See the evaluation" if is_done else "Next: evaluate a model"
+        if st.button(label, "next-step", type="primary", icon=":material/arrow_forward:"):
+            st.switch_page(show.page_file("evaluate"))
+        st.caption("Folds score a detector on every row, whatever the verdict on this one split.")
 
 
 def stage_cards(run: Run) -> None:

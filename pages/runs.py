@@ -10,7 +10,7 @@ from splitproof.cache import jobs, runs
 from splitproof.cache.runs import RunEntry
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.text import listing, words
-from splitproof.core.gates.verdict import GATES
+from splitproof.core.gates.verdict import GATES, PARTS
 from splitproof.core.runs.manifest import MANIFEST
 from splitproof.core.runs.run import Run
 from splitproof.pages.parts import show, url, verdict
@@ -35,7 +35,7 @@ def main() -> None:
     show.heading("Runs", "What can I hand over?")
     if current_entry() is None:
         deleted_runs()
-    show.tabs(TABS, require_run())
+    show.tabs(TABS, require_run(may_be_changed=True))
 
 
 def history(run: Run) -> None:
@@ -130,10 +130,12 @@ def _history_row(entry: RunEntry) -> dict[str, Any]:
             "Dataset": run.card.name + " (synthetic)" * run.card.synthetic,
             "Split": run.measurements.split.kind,
             "Holdouts": listing(run.holdouts, 3),
+            **{PARTS[part].title: words(answer) for part, answer in run.judgement.summary},
             "Verdict": verdict.headline(run.judgement),
         }
     except InputError as error:
-        return row | {"Dataset": "", "Split": "", "Holdouts": "", "Verdict": str(error)}
+        blank = ["Dataset", "Split", "Holdouts", *(part.title for part in PARTS.values())]
+        return row | dict.fromkeys(blank, "") | {"Verdict": str(error)}
 
 
 def compare(run: Run) -> None:
@@ -174,7 +176,8 @@ def _facts(run: Run, other: Run) -> dict[str, str]:
         "Kept only here": listing(alone) or "none",
     }
     qualified = f"{verdict.badge(run.verdict)} {plain(verdict.qualifiers(run.judgement))}"
-    facts = {"Verdict": qualified} | {row: plain(text) for row, text in texts.items()}
+    facts = {PARTS[part].title: verdict.badge(answer) for part, answer in run.judgement.summary}
+    facts |= {"Verdict": qualified} | {row: plain(text) for row, text in texts.items()}
     for name, result in run.judgement.gates.items():
         facts[GATES[name].title] = (
             f"{verdict.badge(verdict.state_of(result))}&ensp;{verdict.gate_value(name, result)}"

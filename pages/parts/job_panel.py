@@ -6,7 +6,7 @@ from splitproof.cache import jobs
 from splitproof.cache.jobs import Command, Job
 from splitproof.pages.parts import show, url
 from splitproof.pages.parts.access import is_visitor, require_owner
-from splitproof.pages.parts.text import plain
+from splitproof.pages.parts.text import advice, plain
 
 POLL_SECONDS = 0.4
 FOLLOWED = "followed"
@@ -76,7 +76,7 @@ def _panel(job: Job) -> None:
         _watch(job.id)
     elif job.state == "failed":
         title = f"Failed: {plain(job.request.title)}"
-        st.error(plain(job.message), title=title, icon=":material/error:")
+        st.error(advice(job.message), title=title, icon=":material/error:")
     elif job.state == "cancelled":
         st.caption(f":material/cancel: Cancelled: {plain(job.request.title)}")
 

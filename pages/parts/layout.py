@@ -13,7 +13,18 @@ from splitproof.pages import parts
 from splitproof.pages.parts import access, job_panel, runs, streamlit_internals
 from splitproof.pages.parts.access import is_visitor
 
-PRELOADED_PAGES = "overview", "datasets", "split", "gates", "features", "leakage", "cross", "runs"
+PRELOADED_PAGES = (
+    "overview",
+    "datasets",
+    "split",
+    "gates",
+    "features",
+    "evaluate",
+    "leakage",
+    "models",
+    "cross",
+    "runs",
+)
 SVG = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} 32" width="{0}" height="32">
 {1}</svg>"""
 SHIELD = """<path d="M13 2 2 6v9c0 7 4.5 12.5 11 15z" fill="#4f6bed"/>

@@ -7,6 +7,7 @@ import streamlit as st
 
 from splitproof.cache import runs
 from splitproof.cache.runs import RunEntry, TrashEntry
+from splitproof.core.common.errors import InputError
 from splitproof.core.runs.run import Run
 from splitproof.pages.parts import show, url, verdict
 from splitproof.pages.parts.access import is_visitor, require_owner
@@ -27,11 +28,23 @@ def current_run() -> Run | None:
     return runs.opened(entry) if (entry := current_entry()) else None
 
 
-def require_run() -> Run:
-    """The current run, under a line that names it. Without one, an empty state ends the page."""
+def require_run(*, may_be_changed: bool = False) -> Run:
+    """The current run, under a line that names it. Without one, an empty state ends the page.
+
+    A run that was changed gets no verdict, and ends the page too unless it `may_be_changed`.
+    """
     if (run := current_run()) is None:
         without_run()
-    verdict.run_header(run.card, run)
+    try:
+        with st.spinner("Verifying this run, once"):
+            run.require_intact()
+    except InputError as error:
+        if not may_be_changed:
+            raise
+        verdict.run_header(run.card, run, has_verdict=False)
+        show.error_message(error)
+    else:
+        verdict.run_header(run.card, run)
     return run
 
 

@@ -38,13 +38,16 @@ def seal(title: str, name: str, command: Command, first: Sequence[Command] = ())
 
 
 def verdict_bar(view: View) -> None:
-    """The verdict under the current settings. A preview comes with the button that seals it.
+    """The answers and the verdict under the current settings, and the button that seals a preview.
 
     Nothing is added below the bar, which would move a slider away from under the pointer.
     """
     rows = view.measured.sample_rows
     remark = f"Estimated on up to {rows:,} rows." if rows else ""
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center", key="verdict-bar"):
+    bar = st.container(gap="xsmall", key="verdict-bar")
+    with bar.container(horizontal=True, gap="xsmall", key="answers"):
+        verdict.answer_badges(view.judgement)
+    with bar.container(horizontal=True, wrap=False, vertical_alignment="center"):
         verdict.banner(view.judgement, is_preview=view.is_preview, remark=remark)
         if not view.is_preview:
             return

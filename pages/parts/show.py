@@ -10,6 +10,7 @@ import streamlit as st
 from splitproof.cache.jobs import Command
 from splitproof.cache.views import cached
 from splitproof.core.common.errors import InputError
+from splitproof.pages.parts import url
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.streamlit_internals import with_names_kept
 from splitproof.pages.parts.text import plain, shown, shown_data
@@ -37,10 +38,22 @@ def section(title: str, explanation: str) -> None:
         st.caption(explanation)
 
 
-def tabs(fillers: Mapping[str, Callable[..., object]], *arguments: object) -> None:
-    """Tabs by title. Only the open one's function is called, with the arguments."""
+def tabs(
+    fillers: Mapping[str, Callable[..., object]], *arguments: object, in_url: str = ""
+) -> None:
+    """Tabs by title. Only the open one's function is called, with the arguments.
+
+    `in_url` is the name under which a link or a refresh finds the open tab.
+    """
     titles = list(fillers)
-    made = st.tabs(titles, key=f"tabs:{titles[0]}", on_change="rerun")
+    key = f"tabs:{titles[0]}"
+    if in_url:
+        key = url.widget_key(key)
+        if (asked := url.get(in_url)) in titles:
+            st.session_state.setdefault(key, asked)
+    made = st.tabs(titles, key=key, on_change="rerun")
+    if in_url:
+        url.put(in_url, None if made[0].open else st.session_state[key])
     for tab, fill in zip(made, fillers.values(), strict=True):
         if tab.open:
             with tab:

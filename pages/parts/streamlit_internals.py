@@ -25,6 +25,7 @@ STYLE = """<style>
 [data-testid="stMainBlockContainer"], [data-testid="stBottomBlockContainer"] {
     padding-inline: 2.5rem; max-width: 1400px
 }
+@media (max-width: 640px) { [data-testid="stMainBlockContainer"] { padding-inline: 1rem } }
 div:has(> .st-key-verdict-bar) {
     position: sticky; top: 3.75rem; z-index: 99; background: light-dark(%s, %s)
 }

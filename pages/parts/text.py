@@ -16,7 +16,25 @@ PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Emoji, icons, bare links and signs such as -> and <= are found after escapes are resolved, so
 # these need breaking up.
 STILL_ACTIVE = re.compile(r":(?=\S)|@|www(?=\.)|(?<!\S)[-<>~](?=(?:->|[->=])(?!\S))", re.IGNORECASE)
-ACRONYMS = re.compile(r"\b(iqr|mad)\b", re.IGNORECASE)
+CONTROLS = {
+    r"with --holdout": "on the Split page",
+    r"with --waive \w+=REASON": "on the Gates page",
+    r"--threshold \w+=X": "its threshold on the Gates page",
+    r"(?<=\d) (?=--guard )": " and ",
+    r"--guard (\w+)=": r"the \1 guard at ",
+    r"--guard (dfdi|fdss)\b": r"the \1 guard",
+    r"with --guard\b": "on the Features page",
+    r"`splitproof bench --features all`": "the Models page",
+    r"--task (\w+)": r"the \1 task",
+    r"--features (all|retained)\b": r"the choice of \1 features",
+    r"add --borrow-validation": "turn on Borrow validation",
+    r"name them with --(time|device)": r"choose the \1 column on the Datasets page",
+    r"`splitproof cross`": "the Cross-dataset page",
+    r"`splitproof evaluate`": "the Evaluate page",
+    r"(?<=\. )the ": "The ",
+    r"`": "",
+}
+"""Advice for the command line, and what it means on a page."""
 
 
 def load_private_names() -> None:
@@ -61,3 +79,10 @@ def plain(text: object) -> str:
     """For places that render Markdown: labels, captions, alerts, help and metrics."""
     broken_up = STILL_ACTIVE.sub(rf"\g<0>{WORD_JOINER}", " ".join(shown(text).split()))
     return PUNCTUATION.sub(r"\\\g<0>", broken_up)
+
+
+def advice(message: str) -> str:
+    """Like `plain`, for the engine's messages: it names the page's controls in place of options."""
+    for option, control in CONTROLS.items():
+        message = re.sub(option, control, message)
+    return plain(message)

@@ -1,15 +1,17 @@
 """Verdicts and statuses. Each has words and an icon, so none rests on colour alone."""
 
+import re
 from collections import Counter
 
 import streamlit as st
 
-from splitproof.core.common.text import rounded, words
+from splitproof.core.common import text
+from splitproof.core.common.text import words
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.gates.gate import GateResult
-from splitproof.core.gates.verdict import GATES, Judgement
+from splitproof.core.gates.verdict import GATES, PARTS, Judgement, part_reason
 from splitproof.core.runs.run import Run
-from splitproof.pages.parts.text import plain
+from splitproof.pages.parts.text import advice, plain
 
 STYLES = {
     "ACCEPTED": ("green", "verified"),
@@ -37,6 +39,7 @@ ROUTES = {
     "row_level_fallback": "Routed by row: new attacks, not new devices",
     "none": "Not routed",
 }
+GATE_IDS = re.compile(rf"\b({'|'.join(GATES)})\b")
 SYNTHETIC = ":violet-badge[:material/science: Synthetic data]"
 
 
@@ -50,9 +53,7 @@ def state_of(result: GateResult) -> str:
 
 
 def amount(gate: str, value: float | None, threshold: float | None = None) -> str:
-    if value is None:
-        return "no value"
-    return rounded(value, 4, threshold) + "%" * (GATES[gate].unit == "%")
+    return "no value" if value is None else text.amount(value, GATES[gate].unit, threshold)
 
 
 def gate_value(gate: str, result: GateResult) -> str:
@@ -74,6 +75,33 @@ def headline(judgement: Judgement) -> str:
     return "; ".join(filter(None, [words(judgement.verdict), qualifiers(judgement)]))
 
 
+def answer_badges(judgement: Judgement) -> None:
+    """The three answers, for a horizontal container."""
+    for name, part in PARTS.items():
+        answer = judgement.summary[name]
+        colour, icon = STYLES[answer]
+        st.markdown(
+            f":{colour}-badge[:material/{icon}: {part.title}: {words(answer)}]",
+            help=f"{part.question} {_reason(judgement, name)}",
+            width="content",
+        )
+
+
+def answer_cards(judgement: Judgement) -> None:
+    for column, (name, part) in zip(
+        st.columns(len(PARTS), border=True), PARTS.items(), strict=True
+    ):
+        with column.container(gap="xsmall", key=f"answer-{name}"):
+            st.markdown(f"**{part.title}**&ensp;{badge(judgement.summary[name])}")
+            st.markdown(part.question)
+            st.caption(_reason(judgement, name))
+
+
+def _reason(judgement: Judgement, part: str) -> str:
+    """With each gate under the title that the pages give it."""
+    return plain(GATE_IDS.sub(lambda id: GATES[id[0]].title, part_reason(judgement, part)))
+
+
 def banner(judgement: Judgement, *, is_preview: bool = False, remark: str = "") -> None:
     colour, icon = STYLES[judgement.verdict]
     counts = Counter(state_of(result) for result in judgement.gates.values())
@@ -86,7 +114,7 @@ def banner(judgement: Judgement, *, is_preview: bool = False, remark: str = "") 
     ]
     ALERTS[colour](
         " ".join(filter(None, sentences)),
-        title=("Preview: " if is_preview else "") + words(judgement.verdict),
+        title=f"{'Preview: ' * is_preview}{words(judgement.verdict)} under the paper's protocol",
         icon=f":material/{icon}:",
     )
 
@@ -98,25 +126,29 @@ def not_passing(judgement: Judgement) -> None:
         if result.status in ("FAIL", "NOT_CHECKED"):
             colour, icon = STYLES[state_of(result)]
             figure = "not checked" if result.value is None else gate_value(name, result)
-            text = f"{GATES[name].title} {figure}"
-            badges.append(f":{colour}-badge[:material/{icon}: {text}]")
+            badges.append(f":{colour}-badge[:material/{icon}: {GATES[name].title} {figure}]")
     place = st.empty()  # Always there, so that what follows keeps its place and its state.
     if badges:
         place.markdown(" ".join(badges))
 
 
 def run_header(card: DatasetCard, run: Run | None, *, has_verdict: bool = True) -> None:
-    """One line on what the page shows."""
+    """What the page shows, and then its three answers and its verdict."""
     parts = [f"**{plain(card.name)}**"]
     if card.synthetic:
         parts.append(SYNTHETIC)
     if run and run.kind == "check":
         parts.append(":gray-badge[:material/rule: Their split, as given]")
     parts.append(f":gray[run {plain(run.run_id)}]" if run else ":gray[not sealed yet]")
-    if run and has_verdict:
-        notes = qualifiers(run.judgement)
-        parts += [badge(run.verdict), *([f":gray[{plain(notes)}]"] if notes else [])]
     st.markdown("&ensp;".join(parts))
+    if run and has_verdict:
+        with st.container(horizontal=True, gap="xsmall", key="answers"):
+            answer_badges(run.judgement)
+            notes = qualifiers(run.judgement)
+            noted = f"&ensp;:gray[{plain(notes)}]" if notes else ""
+            st.markdown(
+                f"&ensp;:small[:gray[Paper's verdict]] {badge(run.verdict)}{noted}", width="content"
+            )
 
 
 def explanation(result: GateResult) -> None:
@@ -125,4 +157,4 @@ def explanation(result: GateResult) -> None:
     if result.waiver:
         st.caption(f"**Waived because:** {plain(result.waiver)}")
     elif result.advice and not result.too_close:
-        st.caption(f"**What to try:** {plain(result.advice.replace('`', ''))}")
+        st.caption(f"**What to try:** {advice(result.advice)}")

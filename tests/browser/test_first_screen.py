@@ -10,7 +10,7 @@ def test_from_a_deep_link_through_a_refresh_to_a_gate_that_flips(server, new_pag
     page = new_page()
     visit(page, server.url("gates"))  # The first request that this server gets.
     expect(page.get_by_role("heading", name="No run yet")).to_be_visible()
-    expect(page.get_by_test_id("stSidebarNavLink")).to_have_count(9)
+    expect(page.get_by_test_id("stSidebarNavLink")).to_have_count(10)
     page.get_by_role("link", name="Get started").click()
 
     page.get_by_role("button", name="Run the synthetic demo").click()

@@ -56,6 +56,20 @@ def test_a_researcher_goes_from_a_download_to_tables_and_figures(real, page, pic
         assert "Why it is not accepted" in text_of(page)
         assert "What to try: Train and validation suggest" in text_of(page)
 
+        press(page, "Next: evaluate a model")
+        choose(page, "Task", "Binary")
+        for level in "Strictest", "Random rows":
+            choose(page, "Levels", level)
+        page.get_by_role("button", name="Evaluate", exact=True).click()
+        page.get_by_role("tab", name="Levels").wait_for()
+        settle(page)
+        usual, honest = map(float, page.get_by_test_id("stMetricValue").all_inner_texts()[:2])
+        assert usual - honest > 0.05
+        picture(page, "evaluate", 1230)
+        open_tab(page, "Export")
+        tables = zipfile.ZipFile(download(page, "LaTeX tables"))
+        assert any(b"LightGBM" in tables.read(name) for name in tables.namelist())
+
         go_to(page, "Features")
         page.get_by_role("button", name="of the signal").last.click()
         expect(verdict_on(page)).to_contain_text("Preview")

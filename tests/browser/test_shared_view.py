@@ -9,7 +9,7 @@ from dashboard import choose, go_to, open_tab, press, serving, text_of, tour, vi
 from engine import ROLES, traffic
 from playwright.sync_api import expect
 
-from splitproof.core import audit, bench, probe
+from splitproof.core import audit, bench, evaluate, probe
 from splitproof.core.cli.commands.ui import APP
 
 MARKUP = ["<b>x", "![x](u)", "=1+1", "a_b%", ":red[x] $y$ :tada: -> a <= b"]
@@ -22,7 +22,7 @@ NAMED = {
     "10.20.30.103": "nursery",
 }
 OWNERS_BUTTONS = re.compile(
-    "Seal|Train models|Build|Verify|Delete|Run the|Write the|Open the|Check this"
+    "Seal|Train models|[Ee]valuate|Build|Verify|Delete|Run the|Write the|Open the|Check this"
 )
 
 
@@ -58,6 +58,7 @@ def shared(browser, tmp_path_factory):
         )
         probe(run)
         bench(run, models=["logistic"], features="all")
+        evaluate(run, "logistic", levels=["strictest", "random"], folds=2)
     with serving(folder, home, "--share") as server:
         yield server
 
@@ -82,6 +83,8 @@ def test_a_visitor_gets_no_address_path_or_owners_control(shared, page):
         assert page.get_by_role("button", name=OWNERS_BUTTONS).count() == 0, place
         assert page.locator("input[type=file]").count() == 0, place
     assert "Datasets" not in seen
+    assert all(name in seen["Evaluate"] for name in MARKUP[2:])
+    assert re.search(r"ip-\w{8}", seen["Evaluate: False alarms"])
     assert all(name in seen["Split"] for name in MARKUP)
     assert "![x](u) <b>x" in seen["Overview"]
     assert f"Waived because: {MARKUP[4]}" in seen["Gates"]

@@ -8,9 +8,9 @@ from engine import ROLES, traffic
 from headless import opened
 
 from splitproof.cache import jobs, previews, runs
+from splitproof.cache.results import stored_benches
 from splitproof.core import audit, bench
 from splitproof.core.models.results import BENCH_FILE
-from splitproof.pages.parts.model_store import stored_benches
 from splitproof.pages.parts.whatif import View
 
 

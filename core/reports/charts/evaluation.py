@@ -10,10 +10,11 @@ from splitproof.core.evaluation.results import (
     PROVEN_ROWS,
     ClassResult,
     Evaluation,
+    LevelFolds,
     LevelResult,
 )
 from splitproof.core.models.metrics import TITLES
-from splitproof.core.reports.charts.style import as_chart, colour_by, names_down
+from splitproof.core.reports.charts.style import as_chart, colour_by, heatmap, names_down
 from splitproof.core.runs.figures import (
     AMBER,
     BLUE,
@@ -172,3 +173,13 @@ def false_alarms(result: LevelResult) -> alt.LayerChart:
         x=alt.value("width"), text="count:N"
     )
     return alt.LayerChart(layer=[bars, counts]).properties(width=WIDTH, height=alt.Step(22))
+
+
+def fold_rows(evaluation: Evaluation, level: LevelFolds) -> alt.LayerChart:
+    """How many rows of each class each fold tests."""
+    cells = [
+        (name, str(number), fold.test_rows.get(name))
+        for name in evaluation.labels
+        for number, fold in enumerate(level.folds, 1)
+    ]
+    return heatmap(cells, row="Class", column="Fold", value="Rows", scale="log", number_format=",d")

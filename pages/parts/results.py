@@ -1,20 +1,19 @@
-"""What the Models and Cross-dataset pages share: picking a stored result, and score tables."""
+"""What the pages of results share: choosing models, picking a stored result, score tables."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
 from splitproof.cache.jobs import Job
-from splitproof.core.models.results import BENCH_FILE, Bench, Failure, list_benches
+from splitproof.core.models.results import BenchSettings, Failure
 from splitproof.core.models.tables import Rows
-from splitproof.core.models.zoo import title
+from splitproof.core.models.zoo import MODELS, title
 from splitproof.core.runs.store import NamedResult
 from splitproof.pages.parts import show, url
-from splitproof.pages.parts.text import option_labels, plain
+from splitproof.pages.parts.commands import Words
+from splitproof.pages.parts.text import advice, option_labels, plain
 
 COLUMNS_THAT_FIT = 9
 EXPLANATIONS = {
@@ -35,18 +34,30 @@ EXPLANATIONS = {
     "Called attack": "The share that the model's own answer did not call benign.",
     "Caught at this threshold": "The share whose attack score is above the chosen threshold.",
     "With twins put back": "Macro-F1 with the quarantined test twins counted again.",
+    "With twins": "Macro-F1 with the rows that have a twin in training counted too.",
+    "False alarms": "The share of benign rows that raised an alert.",
     "Holm p": "The chance of such a gap between equal models, corrected for all the pairs.",
 }
 
 
-def stored_benches(run_folder: Path) -> list[Bench]:
-    files = sorted(run_folder.glob(f"models/[!.]*/{BENCH_FILE}"))
-    return _benches(run_folder, tuple((file, file.stat().st_ctime_ns) for file in files))
+def model_words(default: tuple[str, ...], with_ablation: bool = False) -> Words:
+    chosen = st.multiselect("Models", MODELS, default, format_func=title)
+    if with_ablation and st.checkbox("Add the hybrid's five ablation variants"):
+        chosen = [*chosen, "ablation"]
+    return [word for name in chosen for word in ("--model", name)]
 
 
-@lru_cache(maxsize=8)
-def _benches(run_folder: Path, _written: tuple[tuple[Path, int], ...]) -> list[Bench]:
-    return list_benches(run_folder)
+def size_words() -> Words:
+    defaults = BenchSettings()
+    left, right = st.columns(2)
+    sample = left.number_input(
+        "Rows to sample", 0, None, defaults.sample, 10_000, help="0 uses every row."
+    )
+    epochs = right.number_input(
+        "Most epochs", 1, None, defaults.epochs, help="Deep models stop sooner if they stall."
+    )
+    changed = [("--sample", sample, defaults.sample), ("--epochs", epochs, defaults.epochs)]
+    return [word for flag, value, usual in changed if value != usual for word in (flag, value)]
 
 
 def pick_stored[Kind: NamedResult](
@@ -93,6 +104,6 @@ def score_table(rows: Rows) -> None:
 
 def caveats(notes: Sequence[str], failures: Sequence[Failure]) -> None:
     for failure in failures:
-        st.error(plain(failure.message), title=f"{plain(title(failure.model))} failed")
+        st.error(advice(failure.message), title=f"{plain(title(failure.model))} failed")
     if notes:
-        st.caption("\n".join(f"- {plain(note)}" for note in notes))
+        st.caption("\n".join(f"- {advice(note)}" for note in notes))
