@@ -349,13 +349,14 @@ def _classes(evaluation: Evaluation, model: str) -> None:
             "Training rows": one.train_rows,
         }
         for metric in get_args(charts.ClassMetric):
-            row[TITLES[metric]] = getattr(one, metric)
-            row[f"{TITLES[metric]} interval"] = span(one.intervals.get(metric))
+            interval = one.intervals.get(metric)
+            around = " ({:.2f} to {:.2f})".format(*interval) if interval else ""
+            row[TITLES[metric]] = cell(getattr(one, metric), 2) + around
         rows.append(row)
     score_table(rows)
     st.caption(
         "Scored rows have no twin in training. Training rows are the class's mean over its folds. "
-        f"Intervals are 95%. A class with under {PROVEN_ROWS} scored rows is unproven."
+        f"In brackets: the 95% interval. A class with under {PROVEN_ROWS} scored rows is unproven."
     )
     if untested := [name for name in evaluation.labels if name not in result.classes]:
         st.markdown(f"Not tested at this level: {plain(listing(untested, 40))}.")
@@ -453,7 +454,7 @@ def _fold_table(evaluation: Evaluation, model: str) -> None:
 
 
 def _export(run: Run, evaluation: Evaluation) -> None:
-    download_panel(run)
+    download_panel(run, with_splits=False)
     if not is_visitor():
         show.section("Predictions and folds", "Parquet files with a line for each row of the data.")
         st.code(str(evaluation.path), language=None, wrap_lines=True)

@@ -19,7 +19,7 @@ from splitproof.pages.parts.job_panel import job_button
 _SPLIT_FORMATS = {"parquet": "Parquet", "csv": "CSV", "numpy": "NumPy"}
 
 
-def download_panel(result: Run | Cross) -> None:
+def download_panel(result: Run | Cross, *, with_splits: bool = True) -> None:
     name = f"splitproof-{result.run_id if isinstance(result, Run) else result.id}"
     keep = not is_visitor() and st.toggle(
         "Keep device names and addresses",
@@ -70,7 +70,7 @@ def download_panel(result: Run | Cross) -> None:
     commands = [("report", "report.html"), ("export", "paper"), ("bundle", "bundle.zip")]
     shown = commands if isinstance(result, Run) else commands[:2]
     show.command(*([word, str(result.path), "--out", out, *flags] for word, out in shown))
-    if isinstance(result, Run) and not is_visitor():
+    if isinstance(result, Run) and with_splits and not is_visitor():
         _splits(result)
 
 

@@ -22,13 +22,14 @@ def job_button(label: str, topic: str, *commands: Command, disabled: bool = Fals
     job = jobs.latest(topic)
     is_busy = job is not None and job.state == "running"
     icon = ":material/play_arrow:"
-    if st.button(label, key=topic, type="primary", icon=icon, disabled=disabled or is_busy):
-        jobs.start(label, topic, *commands)
-        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        if st.button(label, key=topic, type="primary", icon=icon, disabled=disabled or is_busy):
+            jobs.start(label, topic, *commands)
+            st.rerun()
+        if not disabled:
+            show.command(*commands)
     if job:
         _panel(job)
-    if not disabled:
-        show.command(*commands)
     return job
 
 

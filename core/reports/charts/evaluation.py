@@ -22,6 +22,7 @@ from splitproof.core.runs.figures import (
     RED,
     WIDTH,
     heatmap_spec,
+    names_spec,
     nominal,
     number,
     table,
@@ -148,7 +149,7 @@ def _cell(found: ClassResult | None, metric: ClassMetric) -> dict[str, Any]:
 def false_alarms(result: LevelResult) -> alt.LayerChart:
     """The share of benign rows that raised an alert, for the devices with the most alarms."""
     worst = sorted(result.false_alarms, key=lambda one: (-one.alarms, -one.rows))[:MOST_DEVICES]
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "device": one.name,
             "share": one.alarms / one.rows,
@@ -157,8 +158,10 @@ def false_alarms(result: LevelResult) -> alt.LayerChart:
         for one in worst
         if one.rows
     ]
+    down = names_spec("device", [row["device"] for row in rows])
+    down["axis"]["labelLimit"] = 110  # One IPv6 address would leave a phone no room for the bars.
     base = alt.Chart(table(rows)).encode(
-        y=names_down("device", [row["device"] for row in rows]),
+        y=alt.Y(**down),
         tooltip=[
             alt.Tooltip("device:N", title="Device"),
             alt.Tooltip("share:Q", title="False alarms", format=".1%"),
