@@ -59,7 +59,7 @@ def _delete_button(entry: RunEntry) -> None:
     # The keys name this very run, so a late or second click cannot land on the next one shown.
     key = f"delete:{entry.name}:{entry.written}"
     with st.popover("Delete this run", icon=":material/delete:", key=key):
-        st.markdown(f"Delete **{plain(entry.name)}** with its models and probes?")
+        st.markdown(f"Delete **{plain(entry.name)}** with all its results?")
         st.caption(f"You can restore it for {runs.DAYS_IN_TRASH} days.")
         is_asked = st.button("Move to the trash", f"confirm-{key}", type="primary")
     if is_asked:  # Not in a callback, whose refusal would replace the whole page.
