@@ -9,7 +9,7 @@ _HOMES = {
     "audit": "splitproof.core.runs.audit",
     "bench": "splitproof.core.models.bench",
     "bundle": "splitproof.core.reports.bundle",
-    "check": "splitproof.core.runs.audit",
+    "check": "splitproof.core.probes.check",
     "cross": "splitproof.core.transfer.cross",
     "demo": "splitproof.core.synthetic.demo",
     "evaluate": "splitproof.core.evaluation.evaluate",
@@ -48,12 +48,13 @@ if TYPE_CHECKING:
     from splitproof.core.datasets.inspection import inspect
     from splitproof.core.evaluation.evaluate import evaluate, export_folds
     from splitproof.core.models.bench import bench
+    from splitproof.core.probes.check import check
     from splitproof.core.probes.probe import probe
     from splitproof.core.reports.bundle import bundle
     from splitproof.core.reports.export import export
     from splitproof.core.reports.report import report
     from splitproof.core.reports.verify import verify
-    from splitproof.core.runs.audit import audit, check
+    from splitproof.core.runs.audit import audit
     from splitproof.core.runs.preview import preview
     from splitproof.core.runs.run import load_run
     from splitproof.core.splits.strict_kfold import StrictKFold

@@ -1,23 +1,46 @@
 """A run's result in the terminal."""
 
-from typing import TYPE_CHECKING
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from splitproof.core.cli.arguments import score_table
 from splitproof.core.cli.console import Output
 from splitproof.core.common.text import listing
 
 if TYPE_CHECKING:
+    from splitproof.core.gates.verdict import Answers
+    from splitproof.core.probes.results import ProbeResult
     from splitproof.core.runs.run import Run
 
+NewRun = Annotated[
+    Path | None,
+    typer.Option(metavar="RUN", help="The new folder for the run. Default: in the workspace."),
+]
 COLOURS = {"PASS": "green", "FAIL": "red", "NOT_CHECKED": "yellow", "NOT_APPLICABLE": "dim"}
+COLOURS |= {"CLEAR": "green", "FLAG": "red"}
 
 
 def status_text(status: str) -> Text:
     return Text(status, style=COLOURS[status])
+
+
+def answers_and_verdict(
+    answers: Answers, headline: str, disclosures: Sequence[str], reasons: Mapping[str, str]
+) -> list[RenderableType]:
+    table = Table(box=None, pad_edge=False, show_header=False)
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for part, answer in answers:
+        table.add_row(part.capitalize(), status_text(answer), Text(reasons[part]))
+    return [table, f"The paper's verdict: {headline}", *disclosures]
 
 
 def finish_with_verdict(output: Output, run: Run) -> None:
@@ -27,7 +50,8 @@ def finish_with_verdict(output: Output, run: Run) -> None:
 
 
 def _described(run: Run) -> list[RenderableType]:
-    from splitproof.core.gates.verdict import GATES
+    from splitproof.core.gates.verdict import GATES, PARTS, part_reason
+    from splitproof.core.probes.check import PricedRun
 
     split, judgement = run.measurements.split, run.judgement
     table = Table("Gate", "Status", "Value", "Threshold", box=None, pad_edge=False)
@@ -47,14 +71,32 @@ def _described(run: Run) -> list[RenderableType]:
         f"Rows: {counts}",
         f"Zero-day mode: {split.zero_day.mode}. {split.zero_day.reason}",
     ]
-    if malformed := sum(source.malformed_rows for source in run.card.sources):
-        lines.append(
-            f"{malformed:,} malformed rows were left out; `splitproof inspect` locates them."
-        )
     if run.card.skipped:
         lines.append(f"Skipped, as not data: {listing(run.card.skipped)}")
     lines += run.card.notes
-    verdict = Text(
-        f"\n{judgement.headline}", style="bold green" if judgement.is_accepted else "bold red"
-    )
-    return [*lines, "", table, *notes, verdict, f"Run {run.run_id} is sealed in {run.path}"]
+    reasons = {part: part_reason(judgement, part) for part in PARTS}
+    return [
+        *answers_and_verdict(judgement.summary, judgement.headline, judgement.disclosures, reasons),
+        *(_price(run.probes) if isinstance(run, PricedRun) else ()),
+        *("", *lines, "", table, *notes, ""),
+        # The gates' notes may have pushed the answers off the screen.
+        f"In short: {judgement.summary}; {judgement.verdict}",
+        f"Run {run.run_id} is sealed in {run.path}",
+        f"Next, score a model on it: splitproof evaluate {shlex.quote(str(run.path))}",
+    ]
+
+
+def _price(probes: ProbeResult) -> Iterator[RenderableType]:
+    price = probes["inflation"]
+    yield Text.assemble(f"\n{price.title}: ", status_text(price.status), f". {price.message}")
+    if price.steps:
+        steps = (
+            {"Split": s.title, "Macro-F1": s.score, "+/-": s.margin, "Test rows": s.test_rows}
+            for s in price.steps
+        )
+        yield from (score_table(steps, ""), price.scope)
+    for one in probes.findings:
+        if one.status == "FLAG" and one is not price:
+            yield Text.assemble(f"{one.title}: ", status_text(one.status), f". {one.message}")
+    if unchecked := [one.code for one in probes.findings if one.status == "NOT_CHECKED"]:
+        yield f"Probes that could not be checked: {', '.join(unchecked)}"

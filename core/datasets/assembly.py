@@ -237,7 +237,9 @@ def assemble(
     taxonomy = Taxonomy(profile, options)
     tagger = Tagger(plan, taxonomy, parts, label)
     unexplained = [
-        n for n in plan.files.columns if n not in decided and not role_by_name(n, profile)
+        n
+        for n in plan.files.columns
+        if n not in decided and (options.all_features or not role_by_name(n, profile))
     ]
     tagged = each(
         lambda piece: tagger.tag(piece, time, clock, unexplained),
@@ -248,12 +250,19 @@ def assemble(
     names = set().union(*(one.classes for one in tagged))
     if len(names) > MAX_CLASSES:
         raise too_many_classes(label)
-    flag = benign_by_flag(parts, label, plan.files.columns, taxonomy) if label else None
+    beside = [label] if options.all_features and label else plan.files.columns
+    flag = benign_by_flag(parts, label, beside, taxonomy) if label else None
     classes = taxonomy.entries(names, flag[1] if flag else None)
     rows = sum(piece.values.rows for piece in every_piece)
     observed = roles_from_values([one.summary for one in tagged], unexplained, rows)
     evidence = RoleEvidence(
-        profile, decided, plan.files.partial, conversion.tallies, conversion.text, observed
+        profile,
+        decided,
+        plan.files.partial,
+        conversion.tallies,
+        conversion.text,
+        observed,
+        options.all_features,
     )
     sources = _sources(conversion)
     notes = _notes(plan, sources, classes, options, flag) if label else []

@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from splitproof.core.common.files import fingerprint
 from splitproof.core.common.record import Record
 from splitproof.core.datasets.profile import Concept, ReadOptions, Role
@@ -18,6 +20,8 @@ class Column(Record):
     reason: str
     junk_cells: int = 0
     """Cells of a numeric column that hold something else. They are read as missing."""
+    looks_like_identifier: bool = Field(default=False, exclude_if=lambda is_set: not is_set)
+    """Of a column that is a feature only because a model saw it. Gates count it as one."""
 
 
 class SourceFile(Record):

@@ -67,6 +67,7 @@ def inspect(
     encoding: str | None = None,
     sheet: str | None = None,
     day_first: bool | None = None,
+    all_features: bool = False,
     definition: Profile | Mapping[str, Any] | None = None,
     census: bool = False,
     progress: Progress = silent,
@@ -92,6 +93,7 @@ def inspect(
         encoding: The encoding of text files, such as "cp1251".
         sheet: The sheet to read in each workbook.
         day_first: Whether 01/02/2024 is the first of February.
+        all_features: Makes a feature of every column without a chosen role, whatever its name.
         definition: A whole profile, as a run stores it.
         census: Also index the rows (twins, counts and a sample), which previews and audits reuse.
         progress: Called with the stage, the work done and the total.

@@ -153,6 +153,8 @@ class ReadOptions(Record):
     roles: dict[str, Role] = {}
     families: dict[str, str] = {}
     """Label or class to family."""
+    all_features: bool = Field(default=False, exclude_if=lambda is_set: not is_set)
+    """Whether every column without a chosen role is a feature, as those of a model's X are."""
     definition: Profile | None = None
     """A profile in full, so that a run does not depend on its author's workspace."""
 
@@ -271,4 +273,5 @@ class ReadKeywords(TypedDict, total=False):
     encoding: str
     sheet: str
     day_first: bool
+    all_features: bool
     definition: Profile | Mapping[str, Any]

@@ -104,18 +104,32 @@ class RoleEvidence:
     text: tuple[str, ...]
     observed: dict[str, RoleChoice]
     """What the rows show about columns that no name explains."""
+    all_features: bool = False
 
 
 def describe_column(name: str, evidence: RoleEvidence) -> Column:
     tally, is_text = evidence.tallies[name], name in evidence.text
     role, reason = evidence.decided.get(name) or _inferred(name, evidence)
+    is_seen, is_identifier = evidence.all_features and name not in evidence.decided, False
+    if is_seen and name in evidence.observed and evidence.observed[name][0] == "label":
+        # It must fail a gate, and must never reach a model of ours.
+        role, reason = "identifier", evidence.observed[name][1]
+    elif is_seen:
+        is_identifier = role == "identifier"
+        role, reason = "feature", "The model saw it." + f" {reason}" * is_identifier
     if role == "feature" and is_text and len(tally.values) > MAX_CATEGORIES:
-        role, reason = "ignored", f"Text with more than {MAX_CATEGORIES} different values."
+        role = "identifier" if is_seen else "ignored"
+        reason = f"Text with more than {MAX_CATEGORIES} different values."
     junk = 0 if is_text else tally.words
     if junk:
         reason += f" Cells that are not numbers, read as missing: {junk:,}."
     return Column(
-        name=name, kind="text" if is_text else "number", role=role, reason=reason, junk_cells=junk
+        name=name,
+        kind="text" if is_text else "number",
+        role=role,
+        reason=reason,
+        junk_cells=junk,
+        looks_like_identifier=is_identifier and role == "feature",
     )
 
 

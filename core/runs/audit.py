@@ -1,14 +1,17 @@
 """`audit` and `check`: make a split or take one, and seal it."""
 
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from time import strftime
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import cluster
 from splitproof.core.common.progress import Progress, silent
+from splitproof.core.common.workspace import workspace
 from splitproof.core.datasets.card import Table
 from splitproof.core.datasets.index import DatasetIndex, read_tag
 from splitproof.core.datasets.loading import (
@@ -17,6 +20,7 @@ from splitproof.core.datasets.loading import (
     load_tables,
     require_expected,
 )
+from splitproof.core.datasets.pairs import Pair, frames_of_pairs, is_pair
 from splitproof.core.datasets.profile import Profile, ReadOptions, Role
 from splitproof.core.features.selection import Guards
 from splitproof.core.runs.config import Config, configure
@@ -45,6 +49,8 @@ class OtherOptions(TypedDict, total=False):
     """The reading options in one object, such as another run's `card.options`."""
     definition: Profile | Mapping[str, Any]
     """A profile in full, in place of its name."""
+    all_features: bool
+    """Takes every column without a chosen role for a feature, whatever its name."""
     threshold: Mapping[str, float | str]
     guard: Mapping[str, float | str]
     waive: Mapping[str, str]
@@ -52,7 +58,7 @@ class OtherOptions(TypedDict, total=False):
 
 def audit(
     source: Data | Run,
-    out: Path | str,
+    out: Path | str | None = None,
     *,
     holdout: str | Sequence[str] | None = None,
     thresholds: Mapping[str, float | str] | None = None,
@@ -93,7 +99,8 @@ def audit(
     Args:
         source: A file, a folder, a list of those, a polars or pandas frame, or a sealed run,
             whose own copy of the data is split afresh.
-        out: The folder for the run. It must be new or empty.
+        out: The folder for the run. It must be new or empty. By default a new one in the
+            workspace, where the dashboard lists it.
         holdout: Classes or families that only test gets, as zero-day attacks. By default those
             of the profile; `[]` holds out nothing.
         thresholds: Thresholds by gate, such as `{"fdss": 0.05}`.
@@ -129,7 +136,8 @@ def audit(
         scheduler: The address of a Dask scheduler to work on.
         progress: Called with a stage's name, its steps done and its steps in all.
         **other: `read` gives the reading options as one `ReadOptions`, and `definition` a whole
-            profile. `threshold`, `guard` and `waive` are the command line's spellings.
+            profile. `all_features` makes a feature of every column without a chosen role.
+            `threshold`, `guard` and `waive` are the command line's spellings.
 
     Returns:
         The sealed run, whatever its verdict.
@@ -138,14 +146,21 @@ def audit(
         InputError: If the data or an option cannot be used. Nothing is written then.
     """
     settings = settings_from(locals())
-    require_free(Path(out))
+    folder = run_folder(out, "audit")
     with cluster(scheduler):
         splitter = partial(governed_assignment, settings)
         if run := as_run(source):
             require_expected(run.table, expect)
-            return seal(run.table, splitter, "audit", Path(out), progress)
+            return seal(run.table, splitter, "audit", folder, progress)
         load = partial(load_table, source, settings.read, progress)
-        return seal_source(load, expect, settings, splitter, "audit", Path(out), progress)
+        return seal_source(load, expect, settings, splitter, "audit", folder, progress)
+
+
+def run_folder(out: Path | str | None, kind: RunKind) -> Path:
+    if out is None:
+        return workspace("runs") / f"{kind}-{strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
+    require_free(Path(out))
+    return Path(out)
 
 
 def settings_from(arguments: Mapping[str, Any]) -> Config:
@@ -190,85 +205,37 @@ def governed_assignment(config: Config, census: DatasetIndex) -> tuple[Assignmen
     return assign_rows(census.cells, census.index, tags, roles, config), config, kind
 
 
-class SplitOptions(OtherOptions, total=False):
-    """Options of `audit` that `check` accepts too, so that one dictionary can serve both."""
-
-    split: SplitKind
-    ratios: Sequence[float | str]
-    seed: int
-    min_train_share: float
-    unknown_devices: Literal["quarantine", "test"]
-    guards: Guards | Mapping[str, float | str]
-    max_features: int
-
-
 def check(
-    train: Data,
-    test: Data,
-    out: Path | str,
+    train: Data | Pair,
+    test: Data | Pair,
+    out: Path | str | None,
     *,
-    validation: Data | None = None,
-    holdout: str | Sequence[str] | None = None,
-    thresholds: Mapping[str, float | str] | None = None,
-    waivers: Mapping[str, str] | None = None,
-    profile: str | Path | None = None,
-    layout: str | None = None,
-    label: str | None = None,
-    device: str | None = None,
-    time: str | None = None,
-    benign: str | None = None,
-    drop: str | Sequence[str] | None = None,
-    roles: Mapping[str, Role] | None = None,
-    families: Mapping[str, str] | None = None,
-    oui: str | Path | None = None,
-    separator: str | None = None,
-    decimal: Literal[".", ","] | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    day_first: bool | None = None,
-    config: Config | Path | str | None = None,
+    validation: Data | Pair | None = None,
+    groups: Sequence[Any] | None = None,
+    config: Config,
     expect: str | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
-    **other: Unpack[SplitOptions],
 ) -> Run:
-    """Judges a split that someone else made, as it is, and seals the evidence in a new folder.
-
-    For example: `check("train.csv", "test.csv", "runs/theirs", label="type")`.
-    An option that is left at None comes from `config`, or else has its default.
-
-    Args:
-        train: Their training data: a file, a folder, a list of those, or a polars or pandas frame.
-        test: Their test data.
-        out: The folder for the run. It must be new or empty.
-        validation: Their validation data, if they have any.
-        holdout: Classes that train is said not to hold. By default none.
-        thresholds: Thresholds by gate, such as `{"twin_share": 1}`.
-        waivers: By advisory gate, your reason for accepting its failure.
-        profile, layout, label, device, time, benign, drop, roles, families: What the columns
-            and classes mean, as for `audit`. They apply to all three splits.
-        oui, separator, decimal, encoding, sheet, day_first: How to read the files, as for `audit`.
-        config, expect, scheduler, progress: As for `audit`.
-        **other: Any other option of `audit`. None of them moves a row or drops a column here.
-
-    Returns:
-        The sealed run, whatever its verdict.
-
-    Raises:
-        InputError: If the data or an option cannot be used. Nothing is written then.
-    """
-    settings = settings_from(locals())
-    require_free(Path(out))
-    sources = dict(zip(SPLITS, (train, validation, test), strict=True))
+    """Seals someone else's split as it is. The public `check` adds the keywords and `model`."""
+    folder = run_folder(out, "check")
+    given = {"train": train, "test": test} | (
+        {} if validation is None else {"validation": validation}
+    )
+    sources: Mapping[str, Any] = given
+    if groups is not None or any(map(is_pair, given.values())):
+        sources, read = frames_of_pairs(given, groups, config.read)
+        config = config.model_copy(update={"read": read})
     with cluster(scheduler):
-        load = partial(load_tables, sources, settings.read, progress)
-        splitter = partial(given_assignment, settings)
-        return seal_source(load, expect, settings, splitter, "check", Path(out), progress)
+        in_order = {name: sources.get(name) for name in SPLITS}
+        load = partial(load_tables, in_order, config.read, progress)
+        splitter = partial(given_assignment, config)
+        return seal_source(load, expect, config, splitter, "check", folder, progress)
 
 
 def check_again(
     checked: Run | Path | str,
-    out: Path,
+    out: Path | None,
     settings: Config,
     *,
     expect: str | None = None,
@@ -281,7 +248,8 @@ def check_again(
         raise InputError(f"{run.path.name} is an audit, not a checked split: give it to `audit`.")
     require_expected(run.table, expect)
     with cluster(scheduler):
-        return seal(run.table, partial(given_assignment, settings), "check", out, progress)
+        splitter = partial(given_assignment, settings)
+        return seal(run.table, splitter, "check", run_folder(out, "check"), progress)
 
 
 def given_assignment(config: Config, census: DatasetIndex) -> tuple[Assignment, Config, str]:

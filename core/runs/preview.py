@@ -57,13 +57,16 @@ def given_splits(card: DatasetCard) -> np.ndarray:
 
 def used_columns(card: DatasetCard, config: Config, kind: str) -> list[Column]:
     """The candidates; or for someone else's split, all that their model could have read."""
-    if kind != GIVEN:
-        return [column for column in card.columns if column.role == "feature"]
     dropped = {name.strip().casefold() for name in config.read.drop}
+
+    def is_used(column: Column) -> bool:
+        if kind != GIVEN:
+            return column.role == "feature"
+        return column.role not in ("label", "device") and column.name.casefold() not in dropped
+
     return [
-        column
-        for column in card.columns
-        if column.role not in ("label", "device") and column.name.casefold() not in dropped
+        column.model_copy(update={"role": "identifier"}) if column.looks_like_identifier else column
+        for column in filter(is_used, card.columns)
     ]
 
 

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,7 +7,7 @@ import typer
 from splitproof.core.cli import arguments
 from splitproof.core.cli.arguments import Reading, reads_data
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
-from splitproof.core.cli.verdicts import finish_with_verdict
+from splitproof.core.cli.verdicts import NewRun, finish_with_verdict
 from splitproof.core.common.errors import InputError
 
 
@@ -23,9 +24,17 @@ def command(
     test: Annotated[
         list[Path] | None, arguments.repeatable("PATH", "Their test file or folder.")
     ] = None,
-    out: arguments.Out,
+    out: NewRun = None,
     validation: Annotated[
         list[Path] | None, arguments.repeatable("PATH", "Their validation file or folder.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Also run the probes, and price the leaks with this model: a name as for "
+            "`evaluate`, or your own as MODULE:OBJECT.",
+        ),
     ] = None,
     holdout: arguments.Holdouts = None,
     threshold: arguments.Thresholds = None,
@@ -39,6 +48,7 @@ def command(
 ) -> None:
     """Judge a split that someone else made, as it is."""
     with reporting(as_json, events) as output:
+        from splitproof.core.probes.check import priced
         from splitproof.core.runs.audit import check, check_again
         from splitproof.core.runs.config import configure
 
@@ -53,9 +63,10 @@ def command(
         if run and (train or test or validation or reading):
             raise InputError("A run holds its own rows: give it no files and no reading options.")
         if run:
-            sealed = check_again(run, out, rules, progress=output.progress, **how)
+            seal = partial(check_again, run, out, rules, progress=output.progress, **how)
         elif train and test:
-            sealed = check(
+            seal = partial(
+                check,
                 _one_or_many(train),
                 _one_or_many(test),
                 out,
@@ -66,7 +77,7 @@ def command(
             )
         else:
             raise InputError(f"Missing option '--{'test' if train else 'train'}'.")
-        finish_with_verdict(output, sealed)
+        finish_with_verdict(output, priced(seal, model, output.progress))
 
 
 def _one_or_many(paths: list[Path]) -> Path | list[Path]:

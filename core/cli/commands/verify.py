@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from splitproof.core.cli.console import EventsFile, JsonFlag, reporting
-from splitproof.core.cli.verdicts import status_text
+from splitproof.core.cli.verdicts import answers_and_verdict, status_text
 
 CLOSINGS = {
     True: "Intact.",
@@ -25,6 +25,7 @@ def command(
 ) -> None:
     """Recompute a sealed run, and say whether it is intact."""
     with reporting(as_json, events) as output:
+        from splitproof.core.gates.verdict import PARTS
         from splitproof.core.reports.verify import NO_VERDICT, verify
 
         found = verify(run, source, progress=output.progress)
@@ -34,5 +35,12 @@ def command(
         closing = CLOSINGS[found.intact]
         if found.intact and found.verdict != NO_VERDICT:
             closing += f" Verdict: {found.headline}"
-        output.finish(found.model_dump(mode="json"), table, f"\n{closing}")
+        lead = []
+        if found.summary:
+            asked = {name: part.question for name, part in PARTS.items()}
+            lead = [
+                *answers_and_verdict(found.summary, found.headline, found.disclosures, asked),
+                "",
+            ]
+        output.finish(found.model_dump(mode="json"), *lead, table, f"\n{closing}")
         raise typer.Exit(0 if found.verdict.startswith(("ACCEPTED", NO_VERDICT)) else 1)

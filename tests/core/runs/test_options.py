@@ -9,7 +9,8 @@ from engine import ROLES, traffic
 
 from splitproof.core import InputError, audit, check
 from splitproof.core.datasets.profile import ReadOptions
-from splitproof.core.runs.audit import OtherOptions, SplitOptions
+from splitproof.core.probes.check import SplitOptions
+from splitproof.core.runs.audit import OtherOptions
 from splitproof.core.runs.config import Config
 
 
