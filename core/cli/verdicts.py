@@ -94,7 +94,7 @@ def _price(probes: ProbeResult) -> Iterator[RenderableType]:
             {"Split": s.title, "Macro-F1": s.score, "+/-": s.margin, "Test rows": s.test_rows}
             for s in price.steps
         )
-        yield from (score_table(steps, ""), price.scope)
+        yield score_table(steps, f"Scored on {price.scope}")
     for one in probes.findings:
         if one.status == "FLAG" and one is not price:
             yield Text.assemble(f"{one.title}: ", status_text(one.status), f". {one.message}")

@@ -207,7 +207,7 @@ def _price(inflation: Finding) -> Html:
         for s in inflation.steps
     )
     said = _tag("p", "", f"{inflation.title}: ", _status(inflation.status), " ", inflation.message)
-    return _tag("div", "", said, _table(steps), _paragraphs([inflation.scope]))
+    return _tag("div", "", said, _table(steps, f"Scored on {inflation.scope}"))
 
 
 def _tag(name: str, style: str, *content: str) -> Html:
@@ -249,5 +249,5 @@ def _table(rows: Iterable[Mapping[str, Any]], caption: str = "") -> Html:
 
     head = line("th", ((name, name) for name in listed[0]))
     body = (line("td", ((name, shown(name, x)) for name, x in row.items())) for row in listed)
-    style = "border-collapse:collapse;table-layout:auto;color:inherit"
+    style = "border-collapse:collapse;table-layout:auto;color:inherit;font:inherit"
     return _tag("div", "overflow-x:auto", _paragraphs([caption]), _tag("table", style, head, *body))
