@@ -177,6 +177,7 @@ Verdict = Literal["ACCEPTED", "ACCEPTED_WITH_WAIVERS", "REJECTED", "INCOMPLETE"]
 # No sample shows a row's twins, so a split of the sample says little about the real one.
 UNBOUNDED = "This is an estimate from splitting the sample alone; seal the run to judge it."
 FAR = 1e12
+SHORT_CAUSE = 40
 ADDED_LATER = "This gate was added after the run was sealed: audit the run again to judge it."
 
 
@@ -329,10 +330,10 @@ def part_reason(judgement: Judgement, name: str) -> str:
     unchecked = [gate for gate, status in statuses.items() if status == "NOT_CHECKED"]
     clauses = [f"fails {listing(faults, len(faults))}"] if faults else []
     if unchecked:
-        # A gate without a value says why in one sentence, which helps if all have the same one.
+        # A gate without a value says why, which helps if that is short and true of them all.
         causes = {results[gate].reason if results[gate].value is None else "" for gate in unchecked}
         cause = causes.pop().rstrip(".") if len(causes) == 1 else ""
-        why = f" ({cause[0].lower()}{cause[1:]})" if cause and ". " not in cause else ""
+        why = f" ({cause[0].lower()}{cause[1:]})" if 0 < len(cause) <= SHORT_CAUSE else ""
         clauses.append(f"could not check {listing(unchecked, len(unchecked))}{why}")
     if not clauses:
         clauses = [f"passes {plural(len(statuses), 'gate')}, and no other applies"]
