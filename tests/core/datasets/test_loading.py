@@ -174,12 +174,12 @@ import os, signal, sys
 from splitproof.core.datasets import loading
 from splitproof.core.reading import conversion
 os.environ["SPLITPROOF_THREADS"] = "1"
-save = conversion.save_note
+save = conversion.save_entry
 def save_or_die(path, note):
     if len(sys.argv) > 2 and len(list(path.parent.glob("*.parts"))) == 4:
         os.kill(os.getpid(), signal.SIGKILL)
     save(path, note)
-conversion.save_note = save_or_die
+conversion.save_entry = save_or_die
 print(loading.load_table(sys.argv[1]).key)
 """
 
