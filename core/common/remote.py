@@ -1,4 +1,8 @@
-"""Tasks on a Dask cluster, and what to say when the cluster fails. Importing this loads Dask."""
+"""Tasks on a Dask cluster, and what to say when the cluster fails. Importing this loads Dask.
+
+joblib's Dask backend (1.6) cannot stand in: it waits forever once the last worker has left, and
+on a cluster with one thread it runs the tasks in the caller's process.
+"""
 
 import time
 import warnings

@@ -108,9 +108,11 @@ class Experiment:
 
     def _fold(self, k: int, model: Model) -> Fold:
         data, names = self.data, model.features or self.features[k]
-        known, holdouts = data.known.only(names), data.holdouts.only(names)
-        held = self.tags.filter(holdout=True)["fold"].to_numpy() == k
-        test = Samples.concat([known.filter(self.folds.test(k)), holdouts.filter(held)])
+        known = data.known if list(names) == data.known.values.columns else data.known.only(names)
+        test = known.filter(self.folds.test(k))
+        if len(data.holdouts):
+            held = self.tags.filter(holdout=True)["fold"].to_numpy() == k
+            test = Samples.concat([test, data.holdouts.only(names).filter(held)])
         train, validation = known.filter(self.folds.train(k)), None
         if model.needs_validation:
             inner = self._inner(train)
@@ -149,11 +151,13 @@ def thinned(folds: Folds, rows: Samples, tested: np.ndarray, train_rows: int, se
     fold, excluded = np.where(tested, folds.fold, -1), np.zeros_like(folds.excluded)
     y, twin = rows.y, rows.tag("twin")
     shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(twin >= 0))
+    group = np.unique(twin, return_inverse=True)[1]
     for k in range(folds.count):
         train, is_kept = folds.train(k), fold == k
         capped = cap_classes(np.flatnonzero(train), y, train_rows, seed)
-        lost = np.isin(twin[shuffled], twin[is_kept]) & ~np.isin(twin[shuffled], twin[capped])
-        twins = shuffled[lost & train[shuffled]]
+        is_lost = np.zeros(len(group), bool)
+        is_lost[group[is_kept]], is_lost[group[capped]] = True, False
+        twins = shuffled[is_lost[group[shuffled]] & train[shuffled]]
         is_kept[capped] = is_kept[twins[np.unique(twin[twins], return_index=True)[1]]] = True
         excluded[~is_kept] |= np.uint64(1 << k)
     return replace(folds, fold=fold, excluded=excluded)

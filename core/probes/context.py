@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 import polars as pl
@@ -35,53 +36,19 @@ class RunProtocol:
 
 @dataclass(frozen=True)
 class ReferenceSplit:
+    """The run's own device split, or one made on the sample: where the guards are measured."""
+
     split_code: np.ndarray
     """Per sampled row, after twin quarantine."""
-    is_by_device: bool
-    """False where there are too few devices. The split is then a random one without its twins."""
     protocol: RunProtocol
     """With the measures of this split."""
 
     def rows(self, split_code: int) -> np.ndarray:
         return np.flatnonzero(self.split_code == split_code)
 
-    def with_twins(self, split: int) -> np.ndarray:
-        return np.flatnonzero(before_quarantine(self.split_code) == split)
-
     def safe_features(self, guards: Guards) -> tuple[str, ...]:
         chosen = select(self.protocol.measures, guards, self.protocol.max_features)
         return tuple(choice.name for choice in chosen if choice.retained)
-
-
-def reference_split(
-    card: DatasetCard, protocol: RunProtocol, tags: pl.DataFrame, values: pl.DataFrame
-) -> ReferenceSplit:
-    if protocol.kind == "device":
-        return ReferenceSplit(split_codes_of(tags), True, protocol)
-    (cells, cell), settings = cells_of(card, tags), SplitSettings()
-    is_by_device = len(cells.devices) >= 3
-    if is_by_device:
-        split_code = split_devices(cells, all_known(cells), settings).split_code[cell]
-    else:
-        split_code = random_split(cells.label[cell], settings.ratios, settings.seed)
-    split_code = quarantine_twins(split_code, tags["twin"].to_numpy())
-    if protocol.kind != "stratified":
-        measures = measure_sample(card, tags, values, split_code, card.names("feature"))
-        train, validation = np.bincount(before_quarantine(split_code), minlength=2)[:2].tolist()
-        protocol = replace(protocol, measures=measures, measured_rows=(train, validation))
-    return ReferenceSplit(split_code, is_by_device, protocol)
-
-
-def rank(values: np.ndarray) -> np.ndarray:
-    """Mid-ranks from 0 to 1, with missing values last.
-
-    Trees split ranks as they split values, and ranks survive float32 where timestamps do not.
-
-    >>> rank(np.array([7.0, np.nan, 7.0, -1.0])).tolist()
-    [0.5, 0.875, 0.5, 0.125]
-    """
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return ((np.cumsum(counts) - counts / 2) / len(values)).astype(np.float32)[codes]
 
 
 @dataclass(frozen=True)
@@ -101,6 +68,7 @@ class ProbeContext:
     model: Model | None = None
     """The one to price scores with, in place of the small forest."""
     _ranks: dict[str, np.ndarray] = field(default_factory=dict, init=False)
+    _lock: Lock = field(default_factory=Lock, init=False)
 
     @property
     def size(self) -> int:
@@ -152,8 +120,14 @@ class ProbeContext:
         """A few files are more likely shards, or the splits themselves, than captures."""
         return len(self.card.sources) > 3
 
-    @cached_property
+    @property
     def reference(self) -> ReferenceSplit:
+        """Made once, though two probes ask for it at the same time."""
+        with self._lock:
+            return self._reference
+
+    @cached_property
+    def _reference(self) -> ReferenceSplit:
         return reference_split(self.card, self.protocol, self.tags, self.values)
 
     def tag(self, name: str) -> np.ndarray:
@@ -184,3 +158,33 @@ class ProbeContext:
     def need_features(self) -> None:
         if not self.candidates or len(self.classes) < 2:
             raise MissingInputError("It needs a feature and two known classes.")
+
+
+def reference_split(
+    card: DatasetCard, protocol: RunProtocol, tags: pl.DataFrame, values: pl.DataFrame
+) -> ReferenceSplit:
+    if protocol.kind == "device":
+        return ReferenceSplit(split_codes_of(tags), protocol)
+    (cells, cell), settings = cells_of(card, tags), SplitSettings()
+    if len(cells.devices) >= 3:
+        split_code = split_devices(cells, all_known(cells), settings).split_code[cell]
+    else:
+        split_code = random_split(cells.label[cell], settings.ratios, settings.seed)
+    split_code = quarantine_twins(split_code, tags["twin"].to_numpy())
+    if protocol.kind != "stratified":
+        measures = measure_sample(card, tags, values, split_code, card.names("feature"))
+        train, validation = np.bincount(before_quarantine(split_code), minlength=2)[:2].tolist()
+        protocol = replace(protocol, measures=measures, measured_rows=(train, validation))
+    return ReferenceSplit(split_code, protocol)
+
+
+def rank(values: np.ndarray) -> np.ndarray:
+    """Mid-ranks from 0 to 1, with missing values last.
+
+    Trees split ranks as they split values, and ranks survive float32 where timestamps do not.
+
+    >>> rank(np.array([7.0, np.nan, 7.0, -1.0])).tolist()
+    [0.5, 0.875, 0.5, 0.125]
+    """
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ((np.cumsum(counts) - counts / 2) / len(values)).astype(np.float32)[codes]

@@ -145,11 +145,14 @@ def _nearest(
     # More neighbours give nearer ones, so each test row gets as many as its control has.
     is_offered = np.arange(len(known)) < is_other.sum(axis=1, keepdims=True)
     neighbours = x[known].astype(np.float64)
+    # With each squared length as one more column, a distance takes a single product.
+    neighbours = np.column_stack([-2 * neighbours, (neighbours**2).sum(axis=1)])
 
     def least(rows: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         points = x[rows].astype(np.float64)
-        partial = (neighbours**2).sum(axis=1) - 2 * points @ neighbours.T
-        return partial.min(axis=1, where=allowed, initial=np.inf) + (points**2).sum(axis=1)
+        partial = np.column_stack([points, np.ones(len(points))]) @ neighbours.T
+        np.putmask(partial, ~allowed, np.inf)
+        return partial.min(axis=1) + (points**2).sum(axis=1)
 
     return np.stack([least(asked, is_offered), least(controls, is_other)]).round(10)
 

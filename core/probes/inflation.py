@@ -78,7 +78,7 @@ def inflation(context: ProbeContext) -> ProbeOutcome:
     rows = _rows_of_steps(predicted, shared, bool(unseen))
     steps = {code: _step(pricer, code, found, len(shared)) for code, found in rows.items()}
     drops = _drops(pricer, rows, steps)
-    doubts = list(_doubts(context, steps, drops, len(shared), len(unseen) / len(labels)))
+    doubts = list(_doubts(context, rows, steps, drops, len(unseen) / len(labels)))
     is_inflated = any(drop.is_proven for drop in drops) or _alarms_multiply(steps)
     scope = f"{len(shared)} of {len(labels)} known classes"
     if 0 < len(unseen) < len(shared):
@@ -120,14 +120,13 @@ def _predictions(pricer: Pricer) -> tuple[dict[str, pl.DataFrame], list[Detail]]
     random, strictest = folds("random"), folds("strictest")
     predict = partial(pricer.predict, tested=pricer.tested(random))
 
-    def safe() -> pl.DataFrame:
-        return predict(strictest, context.reference.safe_features(context.protocol.guards))
-
     work: dict[str, Callable[[], pl.DataFrame]] = {
         "random": partial(predict, random),
         "strictest": partial(predict, strictest),
-        "safe": safe,
     }
+    safe = context.reference.safe_features(context.protocol.guards)
+    if drops_some := set(safe) != set(context.candidates):
+        work["safe"] = partial(predict, strictest, safe)
     if not why_not("future", tags):
         work["time"] = partial(predict, folds("future"))
     train, test = context.rows_in("train"), context.rows_in("test")
@@ -148,6 +147,8 @@ def _predictions(pricer: Pricer) -> tuple[dict[str, pl.DataFrame], list[Detail]]
 
     found = dict(zip(work, each(attempt, list(work), threads=context.threads), strict=True))
     frames = {code: one for code, one in found.items() if isinstance(one, pl.DataFrame)}
+    if not drops_some:
+        frames["safe"] = frames["strictest"]
     return frames, [one for one in found.values() if isinstance(one, Detail)]
 
 
@@ -226,14 +227,20 @@ def _alarms_multiply(steps: dict[str, Step]) -> bool:
 
 
 def _doubts(
-    context: ProbeContext, steps: dict[str, Step], drops: list[Drop], classes: int, coverage: float
+    context: ProbeContext,
+    rows: dict[str, pl.DataFrame],
+    steps: dict[str, Step],
+    drops: list[Drop],
+    coverage: float,
 ) -> Iterator[str]:
     """Each reason why a leak could have gone unseen."""
     if not context.has_devices:
         yield "Without devices, what they leak cannot be priced."
     elif coverage < LEAST_COVERAGE:
         yield "Most classes lack test rows on unseen devices, so their scores are unproven."
-    if steps["random"].score < 1 / classes + TOLERATED:
+    if "own" in steps and "own_twins" not in steps and rows["own"]["train_twin"].any():
+        yield "Too few of this run's test rows lack a twin in train to price the others."
+    if steps["random"].score < 1 / rows["random"]["truth"].n_unique() + TOLERATED:
         yield "The model does little better than chance, so its score has no room to fall."
     elif MARGINS * steps["twins"].margin > 2 * TOLERATED or not all(d.is_ruled_out for d in drops):
         yield f"There are too few test rows to tell a fall of {TOLERATED} from noise."

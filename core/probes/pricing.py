@@ -20,7 +20,8 @@ from splitproof.core.probes.results import MissingInputError
 from splitproof.core.runs.samples import Samples
 from splitproof.core.splits.folds import Folds, sessions
 
-TREES, TRAIN_ROWS, TEST_ROWS = 10, 3000, 10_000
+# Fifteen or more fits share the time, so each is small.
+TREES, TRAIN_ROWS, TEST_ROWS = 7, 3000, 10_000
 UNITS = 20
 
 
@@ -83,7 +84,8 @@ class Pricer:
         model, seed = context.model or MODELS["forest"], context.seed % 2**30
         if columns is not None:
             kept = tuple(name for name in model.features or columns if name in columns)
-            data, model = replace(data, features=kept), replace(model, features=None)
+            data = replace(data, known=data.known.only(kept), features=kept)
+            model = replace(model, features=None)
         tested = self.tested(folds) if tested is None else tested
         folds = thinned(folds, data.known, tested, TRAIN_ROWS, seed)
         settings, is_forest = TrainingSettings(seed=seed), context.model is None
@@ -99,7 +101,9 @@ class Pricer:
             given = "" if columns is None else f" on {len(data.features)} chosen features"
             cause = outcome.message.removeprefix("In fold ").partition(": ")[2]
             raise ModelFailedError(f"{model.title} could not be scored{given}: {cause}")
-        return outcome[0].select(~pl.selectors.starts_with("probability:"))
+        # Without the probabilities, no time goes into curves that no probe shows.
+        answers = outcome[0].select(~pl.selectors.starts_with("probability:"))
+        return answers.with_columns(score=None, unknown_score=None)
 
     def macro_f1(self, predictions: pl.DataFrame) -> float:
         return self.scorer.metrics(evenly(predictions))["macro_f1"] or 0

@@ -62,6 +62,15 @@ class ProbeOutcome(Record):
     """The chosen model that the scores are of. Empty for the probes' own small forest."""
 
 
+class MissingInputError(Exception):
+    """Ends a probe as NOT_CHECKED. The message says what is missing."""
+
+
+def flag_if(is_faulty: object, is_open: object = False) -> Status:
+    """`is_open` says that part of the question could not be answered, so nothing is cleared."""
+    return "FLAG" if is_faulty else "NOT_CHECKED" if is_open else "CLEAR"
+
+
 class Finding(ProbeOutcome):
     code: str
     title: str
@@ -84,15 +93,6 @@ class ProbeResult(StoredResult):
     def by_urgency(self) -> list[Finding]:
         order = ("FLAG", "NOT_CHECKED", "CLEAR")
         return sorted(self.findings, key=lambda finding: order.index(finding.status))
-
-
-class MissingInputError(Exception):
-    """Ends a probe as NOT_CHECKED. The message says what is missing."""
-
-
-def flag_if(is_faulty: object, is_open: object = False) -> Status:
-    """`is_open` says that part of the question could not be answered, so nothing is cleared."""
-    return "FLAG" if is_faulty else "NOT_CHECKED" if is_open else "CLEAR"
 
 
 def store_probes(run: Run, result: ProbeResult) -> None:
