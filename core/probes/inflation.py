@@ -216,12 +216,12 @@ def _drops(pricer: Pricer, rows: dict[str, pl.DataFrame], steps: dict[str, Step]
     return drops
 
 
-def _alarms_multiply(steps: dict[str, Step]) -> bool:
+def _alarms_multiply(steps: dict[str, Step], margins: float = MARGINS) -> bool:
     """On the random split's own rows where there are devices, and else without the twins."""
     before, after = steps["random"], steps.get("device", steps["twins"])
     if before.false_alarm_rate is None or after.false_alarm_rate is None:
         return False
-    noise = MARGINS * hypot(before.false_alarm_margin, after.false_alarm_margin)
+    noise = margins * hypot(before.false_alarm_margin, after.false_alarm_margin)
     rise = after.false_alarm_rate - before.false_alarm_rate
     return rise > max(TOLERATED_ALARMS, before.false_alarm_rate, noise)
 
@@ -244,6 +244,8 @@ def _doubts(
         yield "The model does little better than chance, so its score has no room to fall."
     elif MARGINS * steps["twins"].margin > 2 * TOLERATED or not all(d.is_ruled_out for d in drops):
         yield f"There are too few test rows to tell a fall of {TOLERATED} from noise."
+    elif _alarms_multiply(steps, margins=0):
+        yield "There are too few benign rows to tell that rise in false alarms from noise."
 
 
 def _scores(steps: dict[str, Step]) -> Iterator[str]:

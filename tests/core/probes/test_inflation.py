@@ -77,13 +77,14 @@ def test_a_given_test_set_of_nothing_but_copies_is_not_cleared(tmp_path):
 def test_false_alarms_that_multiply_are_flagged_where_macro_f1_hardly_falls(tmp_path):
     frame = traffic(rows=6000)
     y = class_numbers(frame)
-    # Half of one device's benign traffic lies beyond the attacks.
+    # Most of one device's benign traffic lies beyond the attacks.
     is_odd = (host_numbers(frame) == 0) & (y == 0) & (RNG(0).random(len(y)) < 0.6)
     frame = frame.select("host", "label", f0=np.where(is_odd, 3, y) + frame["f0"] / 100)
     finding = inflation(sealed(frame, tmp_path / "run"))
     assert (finding.status, finding.value < 0.05) == ("FLAG", True)
-    assert steps(finding)["twins"].false_alarm_rate == pytest.approx(is_odd.sum() / (y == 0).sum())
-    assert "False alarms rise from 0.0% to" in finding.message
+    assert steps(finding)["device"].false_alarm_rate == pytest.approx(is_odd.sum() / (y == 0).sum())
+    before, after = (steps(finding)[code].false_alarm_rate for code in ("random", "twins"))
+    assert f"False alarms rise from {before:.1%} to {after:.1%}" in finding.message
 
 
 def test_a_linear_model_is_not_blamed_for_twins_that_it_cannot_remember(tmp_path):
