@@ -60,65 +60,6 @@ _PATH = re.compile(
 )
 
 
-@cache
-def _secret(home: Path) -> bytes:
-    """Addresses are few enough to guess, so a plain hash would give them away."""
-    path = home / "alias.key"
-    with FileLock(home / "alias.lock"):
-        if not path.exists():
-            with atomic_file(path) as draft:
-                draft.touch(mode=0o600)
-                draft.write_bytes(secrets.token_bytes(32))
-    return path.read_bytes()
-
-
-def _alias(kind: str, address: bytes) -> str:
-    return f"{kind}-{hmac.digest(_secret(workspace()), address, 'sha256').hex()[:8]}"
-
-
-def _mac(match: re.Match[str]) -> str:
-    return _alias("mac", bytes.fromhex(re.sub("[:._-]", "", match[0])))
-
-
-def _ipv4(match: re.Match[str]) -> str:
-    parts = [int(part) for part in match[0].split(match[1])]
-    return _alias("ip", bytes(parts)) if max(parts) < 256 else match[0]
-
-
-def _ipv6(match: re.Match[str]) -> str:
-    try:
-        return _alias("ip", ipaddress.IPv6Address(match[0]).packed)
-    except ValueError:
-        return match[0]
-
-
-def without_paths(text: str) -> str:
-    """Cuts each absolute path down to its last name.
-
-    >>> without_paths("Read /home/ada/My Data/flows.csv, 70/15/15.")
-    'Read flows.csv, 70/15/15.'
-    """
-    return _PATH.sub(r"\1", text)
-
-
-def _alias_addresses(text: str) -> str:
-    return _IPV6.sub(_ipv6, _IPV4.sub(_ipv4, _MAC.sub(_mac, text)))
-
-
-def _is_address(name: str) -> bool:
-    return re.fullmatch(r"(ip|mac)-\w{8}", _alias_addresses(name)) is not None
-
-
-def device_alias(name: str) -> str:
-    """For a place that holds nothing but a device's name, however short that is."""
-    return _alias_addresses(name) if _is_address(name) else _alias("device", name.encode())
-
-
-def _words(text: str) -> str:
-    """What the spellings of a name share: `Cam-1`, `cam_1` and `CAM 1` all give `cam 1`."""
-    return " ".join(_WORD.findall(text)).casefold()
-
-
 @dataclass(frozen=True, eq=False)
 class PrivateNames:
     """The names of one or more datasets that other people must not see."""
@@ -138,11 +79,11 @@ class PrivateNames:
             tags = pl.read_parquet(part.tags, columns=["device"], glob=False)
             devices.update(tags["device"].drop_nulls().unique())
         for column in columns:
-            values.update(_commonest(table, column))
+            values.update(_commonest_values(table, column))
         # An identifier that only repeats a class or a column's name tells nothing about a device.
         public = [name for entry in card.classes for name in (entry.name, entry.family)]
-        known = set(map(_words, [*public, *(column.name for column in card.columns)]))
-        return cls(frozenset(devices), frozenset(v for v in values if _words(v) not in known))
+        known = set(map(_plain_words, [*public, *(column.name for column in card.columns)]))
+        return cls(frozenset(devices), frozenset(v for v in values if _plain_words(v) not in known))
 
     @classmethod
     def union(cls, many: Iterable[PrivateNames]) -> PrivateNames:
@@ -157,11 +98,11 @@ class PrivateNames:
         """Each name under the words of its spellings. Of two that share them, a device wins."""
         found = {}
         for name in [*sorted(self.identifiers), *sorted(self.devices)]:
-            found[words := _words(name)] = name
+            found[words := _plain_words(name)] = name
             if _MAC.fullmatch(name):
                 found[words.replace(" ", "")] = name
             elif (host := name.partition(".")[0]) != name and re.search(r"\d", host):
-                found.setdefault(_words(host), name)  # A host name without its domain.
+                found.setdefault(_plain_words(host), name)  # A host name without its domain.
         return {words: name for words, name in found.items() if _is_distinct(words, name)}
 
     def replaced(self, text: str, *, in_syntax: bool = False) -> str:
@@ -209,35 +150,7 @@ class PrivateNames:
         return _alias("id", name.encode())
 
 
-def _commonest(table: Table, column: str) -> list[str]:
-    counts = pl.DataFrame(schema={"value": pl.String, "count": pl.UInt32})
-    for part in table.parts:
-        values = pl.read_parquet(part.values, glob=False, columns=[column]).to_series().drop_nulls()
-        found = values.rename("value").value_counts()
-        counts = pl.concat([counts, found], how="vertical_relaxed").group_by("value").sum()
-        counts = counts.top_k(MOST_VALUES, by=["count", "value"])
-    return counts["value"].to_list()
-
-
-def _is_distinct(words: str, name: str) -> bool:
-    """Whether these words, wherever they stand, can be taken for the name."""
-    letters = words.replace(" ", "")
-    if letters.isdigit():
-        is_address = words.count(" ") >= 3
-        return (is_address or len(letters) >= LEAST_DIGITS) and not _NUMBER.fullmatch(name)
-    return len(letters) >= LEAST_CHARACTERS and words not in NOT_NAMES
-
-
 NO_NAMES = PrivateNames()
-
-
-def alias_text(text: str, names: PrivateNames = NO_NAMES, *, in_syntax: bool = False) -> str:
-    """The text without local paths, and with an alias for each address and each of `names`.
-
-    A name has one alias throughout a workspace, however it is spelled. With `in_syntax`, names
-    that are plain words stay, since the text is a key or a keyword.
-    """
-    return _alias_addresses(names.replaced(without_paths(text), in_syntax=in_syntax))
 
 
 def aliased[Value](
@@ -272,7 +185,94 @@ def aliased[Value](
     return walk(value)
 
 
+def alias_text(text: str, names: PrivateNames = NO_NAMES, *, in_syntax: bool = False) -> str:
+    """The text without local paths, and with an alias for each address and each of `names`.
+
+    A name has one alias throughout a workspace, however it is spelled. With `in_syntax`, names
+    that are plain words stay, since the text is a key or a keyword.
+    """
+    return _alias_addresses(names.replaced(without_paths(text), in_syntax=in_syntax))
+
+
+def device_alias(name: str) -> str:
+    """For a place that holds nothing but a device's name, however short that is."""
+    return _alias_addresses(name) if _is_address(name) else _alias("device", name.encode())
+
+
 @lru_cache(maxsize=1)
 def names_in(run: Run) -> PrivateNames:
     """Kept for the last run, since a bundle needs them for its report and for its claim."""
     return PrivateNames.of(run.table)
+
+
+def without_paths(text: str) -> str:
+    """Cuts each absolute path down to its last name.
+
+    >>> without_paths("Read /home/ada/My Data/flows.csv, 70/15/15.")
+    'Read flows.csv, 70/15/15.'
+    """
+    return _PATH.sub(r"\1", text)
+
+
+@cache
+def _alias_key(home: Path) -> bytes:
+    """Addresses are few enough to guess, so a plain hash would give them away."""
+    path = home / "alias.key"
+    with FileLock(home / "alias.lock"):
+        if not path.exists():
+            with atomic_file(path) as draft:
+                draft.touch(mode=0o600)
+                draft.write_bytes(secrets.token_bytes(32))
+    return path.read_bytes()
+
+
+def _alias(kind: str, address: bytes) -> str:
+    return f"{kind}-{hmac.digest(_alias_key(workspace()), address, 'sha256').hex()[:8]}"
+
+
+def _mac_alias(match: re.Match[str]) -> str:
+    return _alias("mac", bytes.fromhex(re.sub("[:._-]", "", match[0])))
+
+
+def _ipv4_alias(match: re.Match[str]) -> str:
+    parts = [int(part) for part in match[0].split(match[1])]
+    return _alias("ip", bytes(parts)) if max(parts) < 256 else match[0]
+
+
+def _ipv6_alias(match: re.Match[str]) -> str:
+    try:
+        return _alias("ip", ipaddress.IPv6Address(match[0]).packed)
+    except ValueError:
+        return match[0]
+
+
+def _alias_addresses(text: str) -> str:
+    return _IPV6.sub(_ipv6_alias, _IPV4.sub(_ipv4_alias, _MAC.sub(_mac_alias, text)))
+
+
+def _is_address(name: str) -> bool:
+    return re.fullmatch(r"(ip|mac)-\w{8}", _alias_addresses(name)) is not None
+
+
+def _plain_words(text: str) -> str:
+    """What the spellings of a name share: `Cam-1`, `cam_1` and `CAM 1` all give `cam 1`."""
+    return " ".join(_WORD.findall(text)).casefold()
+
+
+def _commonest_values(table: Table, column: str) -> list[str]:
+    counts = pl.DataFrame(schema={"value": pl.String, "count": pl.UInt32})
+    for part in table.parts:
+        values = pl.read_parquet(part.values, glob=False, columns=[column]).to_series().drop_nulls()
+        found = values.rename("value").value_counts()
+        counts = pl.concat([counts, found], how="vertical_relaxed").group_by("value").sum()
+        counts = counts.top_k(MOST_VALUES, by=["count", "value"])
+    return counts["value"].to_list()
+
+
+def _is_distinct(words: str, name: str) -> bool:
+    """Whether these words, wherever they stand, can be taken for the name."""
+    letters = words.replace(" ", "")
+    if letters.isdigit():
+        is_address = words.count(" ") >= 3
+        return (is_address or len(letters) >= LEAST_DIGITS) and not _NUMBER.fullmatch(name)
+    return len(letters) >= LEAST_CHARACTERS and words not in NOT_NAMES

@@ -27,7 +27,7 @@ from splitproof.core.runs.manifest import read_manifest
 from splitproof.core.runs.run import Run
 from splitproof.core.splits.folds import GAP_PERCENT, TRAIN_PERCENT, Level, session_columns
 
-MOST_EVALUATIONS, MOST_MODELS, MOST_CURVES, DEVICES_PER_FOLD = 4, 8, 10, 3
+MOST_EVALUATIONS, MOST_MODELS, MOST_CURVES, DEVICES_PER_FOLD = 4, 8, 10, 2
 SYNTHETIC = "Synthetic data."
 USUAL_AND_HONEST = (
     "The usual macro-F1 is from random folds, with twins of training rows left in. The honest one "
@@ -133,6 +133,7 @@ def evaluation_methods(run: Run, evaluations: Sequence[Evaluation]) -> Iterator[
             *_training_sentences(run, evaluation),
             *_scoring_sentences(evaluation),
             *_other_notes(evaluation),
+            *run.judgement.disclosures,
         ]
         yield " ".join(sentences)
 
@@ -156,10 +157,10 @@ def curves(evaluation: Evaluation, result: LevelResult) -> dict[str, Curve]:
 
 def _key_figures(evaluation: Evaluation) -> dict[str, str]:
     row = headline_rows(evaluation)[0]
-    whose = f", {row['Model']}" * (len(evaluation.models) > 1)
     usual, honest, alarms = row["Usual macro-F1"], row["Honest macro-F1"], row["False alarms"]
     shown = {
-        f"Usual macro-F1{whose}": None if usual is None else cell(usual),
+        "First model": row["Model"] * (len(evaluation.models) > 1),
+        "Usual macro-F1": None if usual is None else cell(usual),
         f"Honest macro-F1 ({row['Level']})": honest and str(honest),
         "Classes on unseen devices": row["Classes on unseen devices"],
         "False alarms": alarms and percent(alarms.score),
@@ -242,7 +243,7 @@ def _class_items(run: Run, evaluation: Evaluation, name: str) -> Iterator[Item]:
         yield Table.from_rows(
             f"{prefix}-classes",
             f"Scores of each class, and the level that they prove. {_WITHOUT_TWINS} Training rows "
-            f"are the mean over the folds that test the class. {unproven} {_INTERVALS} {both}",
+            f"are the class's own, on average over its folds. {unproven} {_INTERVALS} {both}",
             [_class_row(label, result, by_device) for label in evaluation.labels],
         )
         if by_device:
@@ -315,6 +316,7 @@ def _alert_items(
         yield Figure.of(
             f"{name}-false-alarms",
             "Scored benign rows that raised an alert, on the devices with the most. "
+            + "The counts are estimates for the whole dataset. " * _is_sampled(evaluation)
             + conditions(run, evaluation, [result]),
             charts.false_alarms(result.model_copy(update={"false_alarms": devices})),
         )
@@ -405,9 +407,7 @@ def _fold_tables(
     yield Table.from_rows(
         f"{name}-folds", f"The folds. Test rows include twins. {everything}", rows
     )
-    for level in evaluation.levels:
-        if level.notes:
-            yield f"At the level {level.level}: {' '.join(level.notes)}"
+    yield from _fold_notes(evaluation)
     yield from evaluation.skipped.values()
 
 
@@ -422,7 +422,7 @@ def _data_sentences(run: Run, evaluation: Evaluation) -> Iterator[str]:
         f"{version} (run {run.run_id}, evaluation {evaluation.id})."
     )
     yield f"The task was to predict {TASKS[evaluation.task]} ({len(evaluation.labels)} labels)."
-    if rows["used"] < rows["available"]:
+    if _is_sampled(evaluation):
         where = "the fit and the scores" if _trained(evaluation) else "the scores"
         yield (
             f"We used a sample of {rows['used']:,} rows, stratified by class so as to keep rare "
@@ -448,12 +448,19 @@ def _fold_sentences(run: Run, evaluation: Evaluation) -> Iterator[str]:
             f"The {'headline ' * is_headline}level {one.level} ({plural(len(one.folds), 'fold')}) "
             f"{_fold_rule(run, evaluation, one.level)}."
         )
-        yield from one.notes
         if one.level == result.level == "strictest":
             for level, where in TESTED_ON.items():
                 names = [n for n, c in result.classes.items() if _level_proved(c) == level]
                 if names:
                     yield f"Tested on {where}: {listing(names, MOST_NAMES)}."
+    yield from _fold_notes(evaluation)
+
+
+def _fold_notes(evaluation: Evaluation) -> Iterator[str]:
+    """Where the folds fall short of their rule: each note once, with the levels that have it."""
+    for note in dict.fromkeys(note for one in evaluation.levels for note in one.notes):
+        levels = [one.level for one in evaluation.levels if note in one.notes]
+        yield f"{note.removesuffix('.')} (level{'s' * (len(levels) > 1)} {', '.join(levels)})."
 
 
 def _fold_rule(run: Run, evaluation: Evaluation, level: Level) -> str:
@@ -496,7 +503,7 @@ def _training_sentences(run: Run, evaluation: Evaluation) -> Iterator[str]:
         yield f"A validation part was cut from those rows for {listing(validated, MOST_NAMES)}."
     if any(model.kind == "deep" for model in ours):
         yield f"Networks trained for at most {plural(settings.epochs, 'epoch')}."
-    if len(ours) < len(trained) and evaluation.rows["used"] < evaluation.rows["available"]:
+    if len(ours) < len(trained) and _is_sampled(evaluation):
         yield "A model that takes no weights was fitted on rows drawn in proportion to them."
 
 
@@ -561,6 +568,10 @@ def _rows_used(evaluation: Evaluation) -> str:
     held = listing(evaluation.settings.holdouts, MOST_NAMES)
     rows = f"a weighted sample of {used:,} of" if used < available else "all"
     return f"{rows} {available:,} rows" + f", with {held} held out" * bool(held)
+
+
+def _is_sampled(evaluation: Evaluation) -> bool:
+    return evaluation.rows["used"] < evaluation.rows["available"]
 
 
 def _other_notes(evaluation: Evaluation) -> list[str]:

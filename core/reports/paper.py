@@ -70,11 +70,12 @@ def paper_files(document: Document, formats: Collection[str]) -> Iterator[tuple[
 
 def article_source(document: Document) -> str:
     """The methods paragraph and every table, as one document that compiles alone."""
-    tables = [
-        table_source(table, document.caveats_beyond_caption(table))
-        + "\\clearpage" * (number % FLOATS_IN_A_ROW == 0)
-        for number, table in enumerate(document.tables(), 1)
-    ]
+    tables = []
+    for number, table in enumerate(document.tables(), 1):
+        source = table_source(table, document.caveats_beyond_caption(table))
+        # A longtable does not float, and would overtake the floats before it.
+        is_break = number % FLOATS_IN_A_ROW == 0 or "\\begin{longtable}" in source
+        tables.append("\\clearpage\n" * is_break + source)
     return "\n".join(
         [
             "\\documentclass{article}",

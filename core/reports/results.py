@@ -98,12 +98,13 @@ def probe_section(result: ProbeResult | None) -> Section:
 
 
 def exceptions(run: Run) -> Iterator[str]:
-    """Each way in which the run was judged more leniently than by default."""
+    """How the run was judged more leniently, or set up otherwise, than by default."""
     for name, threshold in run.judgement.loosened.items():
         yield f"The {name} threshold was loosened from {GATES[name].default:g} to {threshold:g}."
     for name, result in run.judgement.gates.items():
         if result.waiver:
             yield f"The {name} gate failed and was waived ({result.waiver})."
+    yield from run.judgement.disclosures
 
 
 def _split_sentences(run: Run) -> Iterator[str]:

@@ -27,8 +27,7 @@ from splitproof.core.runs.figures import (
 )
 from splitproof.core.splits.statistics import SplitFacts
 
-MOST_BARS, MOST_CLASSES, LARGEST_DEVICES = 30, 60, 150
-MOST_DEVICES = 30
+MOST_BARS, MOST_CLASSES, MOST_DEVICES, LARGEST_DEVICES = 30, 60, 30, 150
 
 
 def largest(counts: Mapping[str, int], unit: str = "Rows") -> alt.LayerChart:
@@ -51,23 +50,18 @@ def largest(counts: Mapping[str, int], unit: str = "Rows") -> alt.LayerChart:
 
 
 def class_sizes(cells: Cells) -> alt.LayerChart:
-    return largest(_totals(cells.frame(), "class", MOST_BARS))
+    return largest(_largest_totals(cells.frame(), "class", MOST_BARS))
 
 
 def device_sizes(cells: Cells) -> alt.LayerChart:
-    return largest(_totals(cells.frame().drop_nulls(), "device", MOST_BARS))
-
-
-def _totals(counts: pl.DataFrame, column: str, limit: int) -> dict[str, int]:
-    totals = counts.group_by(column).agg(pl.col("rows").sum())
-    return dict(totals.sort("rows", column, descending=[True, False]).head(limit).rows())
+    return largest(_largest_totals(cells.frame().drop_nulls(), "device", MOST_BARS))
 
 
 def devices_by_class(cells: Cells) -> alt.LayerChart:
     """Rows per device and class, for the largest of each."""
     counts = cells.frame().with_columns(pl.col("device").fill_null("(no device)"))
-    devices = list(_totals(counts, "device", LARGEST_DEVICES))
-    classes = list(_totals(counts, "class", MOST_CLASSES))
+    devices = list(_largest_totals(counts, "device", LARGEST_DEVICES))
+    classes = list(_largest_totals(counts, "class", MOST_CLASSES))
     shown = counts.filter(pl.col("device").is_in(devices) & pl.col("class").is_in(classes))
     return heatmap(
         shown.select("class", "device", "rows").rows(),
@@ -139,3 +133,8 @@ def correlation(health: Health) -> alt.LayerChart:
 
 def outliers(health: Health) -> alt.LayerChart:
     return as_chart(outliers_spec(health))
+
+
+def _largest_totals(counts: pl.DataFrame, column: str, limit: int) -> dict[str, int]:
+    totals = counts.group_by(column).agg(pl.col("rows").sum())
+    return dict(totals.sort("rows", column, descending=[True, False]).head(limit).rows())

@@ -137,7 +137,9 @@ def roc_curves(curves: Mapping[str, Curve], zoomed: bool = False) -> alt.LayerCh
         inside = false <= edge
         ends = np.r_[false[inside], edge], np.r_[true[inside], np.interp(edge, false, true)]
         lines[name] = ends
-    return _lines(lines, "False-positive rate", "Recall", edge, [(0, 0), (edge, edge)], "linear")
+    return _curve_chart(
+        lines, "False-positive rate", "Recall", edge, [(0, 0), (edge, edge)], "linear"
+    )
 
 
 def pr_curves(curves: Mapping[str, Curve], *, with_chance: bool = True) -> alt.LayerChart:
@@ -150,10 +152,10 @@ def pr_curves(curves: Mapping[str, Curve], *, with_chance: bool = True) -> alt.L
         )
         prevalence = float(precision[-1])
     trivial = [(0.0, prevalence), (1.0, prevalence)] if with_chance else []
-    return _lines(lines, "Recall", "Precision", 1, trivial, "step-before")
+    return _curve_chart(lines, "Recall", "Precision", 1, trivial, "step-before")
 
 
-def _lines(
+def _curve_chart(
     lines: Mapping[str, tuple[np.ndarray, np.ndarray]],
     across: str,
     up: str,

@@ -21,6 +21,7 @@ from typer.testing import CliRunner
 
 from splitproof.core import InputError, bundle, demo, evaluate, export, report
 from splitproof.core.cli.main import build
+from splitproof.core.evaluation.evaluate import export_folds
 from splitproof.core.reports.aliases import device_alias
 from splitproof.core.reports.document import Estimate, Table
 from splitproof.core.reports.evaluation import curves
@@ -315,3 +316,32 @@ def test_a_reader_is_told_of_the_evaluations_not_shown(run_folder, tmp_path):
     assert row["Honest macro-F1"] is None
     caption = pl.read_csv(tmp_path / "out/tables/captions.csv")["caption"][0]
     assert "2 evaluations; 1 is shown" in caption and "2 chosen features (f0, f1)" in caption
+
+
+def test_nothing_is_claimed_of_the_training_of_a_model_from_elsewhere(tmp_path):
+    run = sealed(traffic(rows=600), tmp_path / "run")
+    rows = pl.read_csv(export_folds(run, tmp_path / "folds") / "strictest.csv")
+    rows.select("source_file", "source_row", "fold", predicted="label").write_csv(
+        tmp_path / "r.csv"
+    )
+    document = build_document(evaluate(run, predictions=tmp_path / "r.csv"))
+    for text in document.methods, next(document.tables()).caption:
+        assert "trained elsewhere" in text
+    assert "Training used" not in document.methods and "Preprocessing" not in document.methods
+    names = {item.name for item in (*document.tables(), *document.figures())}
+    assert not names & {"evaluation-1-costs", "evaluation-1-roc"}
+
+
+def test_guards_and_groups_are_described(tmp_path):
+    run = sealed(traffic(rows=900), tmp_path / "run", max_features=2)
+    options = {"features": "retained", "levels": "group", "group": "host", "folds": 2}
+    methods = build_document(evaluate(run, "logistic", **options)).methods
+    assert "2 of 5 features, selected by the guards inside each fold" in methods
+    assert "level group (2 folds) kept together the rows that are equal in host" in methods
+
+
+def test_an_evaluation_whose_every_row_is_a_twin_still_gets_a_report(tmp_path):
+    frame = pl.concat([traffic(rows=12).drop("host")] * 40)
+    found = evaluate(sealed(frame, tmp_path / "run", split="random"), "logistic", folds=2)
+    assert found.headline().scored_rows == 0
+    assert "has no score" in report(found, tmp_path / "report.html").read_text()
