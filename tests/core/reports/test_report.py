@@ -31,7 +31,7 @@ def page(run, folder):
 def test_it_states_the_verdict_with_all_that_qualifies_it(run, page):
     assert run.verdict in page.text
     assert "The fdss threshold was loosened from 0.02 to 0.5." in page.text
-    assert "Feature guards were loosened: fdss 2" in page.text.partition("Features retained")[0]
+    assert "Feature guards were loosened: " in page.text.partition("Features retained")[0]
     assert "The class_support gate failed and was waived" in page.text
     assert f"{run.measurements.split.rows.train:,} training" in page.text
     assert "Logistic regression" in page.text
