@@ -15,6 +15,8 @@ NAMES = [
     "scale",
     "shapes",
     "models",
+    "evaluation",
+    "findings",
     "transfer",
     "handover",
     "rivals",

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 SMALL = {"SPLITPROOF_BENCH_SIZE": "0.01"}
 NAMES = re.findall(r'^    "(\w+)",$', (ROOT / "benchmarks/run.py").read_text(), re.MULTILINE)
 RIVALS = "Vigía", "splitkit", "Evidently", "IDS2Eval"
-NEED_SAMPLES = {"small", "splitters", "models", "rivals"}
+NEED_SAMPLES = {"small", "splitters", "models", "findings", "rivals"}
 FIGURES = re.compile(r"^(?!Skipped).+: .* \d", re.MULTILINE)
 
 
