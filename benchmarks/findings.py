@@ -100,10 +100,15 @@ def confirm(made, sealed):
         for train, test in made.splits(result.level):
             ours, theirs = tags.iloc[test], tags.iloc[train]
             answers = told.loc[ours.set_index(KEY).index]
-            assert (answers["train_twin"].to_numpy() == ours["content"].isin(theirs["content"])).all()
+            assert (
+                answers["train_twin"].to_numpy() == ours["content"].isin(theirs["content"])
+            ).all()
             for level, column in ("devices", "device"), ("files", "source_file"):
                 pairs = [one[[column, "class"]].drop_duplicates() for one in (ours, theirs)]
-                seen[level] |= {*pairs[0].merge(pairs[1])["class"], *ours[ours[column].isna()]["class"]}
+                seen[level] |= {
+                    *pairs[0].merge(pairs[1])["class"],
+                    *ours[ours[column].isna()]["class"],
+                }
             if result.level == "strictest":
                 kept = theirs["class"].value_counts().reindex(sizes.index, fill_value=0)
                 starved |= set(sizes.index[(sizes >= 10) & (kept < sizes / 10)])

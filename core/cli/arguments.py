@@ -45,7 +45,10 @@ def repeatable(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=f"{text} Repeatable.")
 
 
-Out = Annotated[Path, typer.Option(metavar="RUN", help="The new folder for the run.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="RUN", help="The new folder for the run. Default: in the workspace."),
+]
 ConfigFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Settings in TOML, such as a run's config.toml.")
 ]

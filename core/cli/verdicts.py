@@ -2,8 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 from rich.console import RenderableType
@@ -19,10 +18,6 @@ if TYPE_CHECKING:
     from splitproof.core.probes.results import ProbeResult
     from splitproof.core.runs.run import Run
 
-NewRun = Annotated[
-    Path | None,
-    typer.Option(metavar="RUN", help="The new folder for the run. Default: in the workspace."),
-]
 COLOURS = {"PASS": "green", "FAIL": "red", "NOT_CHECKED": "yellow", "NOT_APPLICABLE": "dim"}
 COLOURS |= {"CLEAR": "green", "FLAG": "red"}
 

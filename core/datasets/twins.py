@@ -49,7 +49,8 @@ def sign(columns: Mapping[str, Encoded], rows: int) -> np.ndarray:
     digests = []
     for start in range(0, rows, step):
         span = slice(start, start + step)
-        words = number_words(np.array([column.values[span] for column in ordered]))
+        block = [column.values[span] for column in ordered]
+        words = number_words(np.array(block))
         for position, text_words in texts.items():
             words[position] = text_words[span]
         by_row = np.ascontiguousarray(words.T, "<u8").view(f"V{8 * len(ordered)}")

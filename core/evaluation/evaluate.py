@@ -162,8 +162,8 @@ def evaluate(
                 folder / one.predictions, compression="lz4"
             )
 
-    file = checked_path(run.path, f"evaluations/{result.id}/{EVALUATION_FILE}")
-    return save_result(result, file, write)
+    record = checked_path(run.path, f"evaluations/{result.id}/{EVALUATION_FILE}")
+    return save_result(result, record, write)
 
 
 def export_folds(

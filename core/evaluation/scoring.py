@@ -168,14 +168,12 @@ class Scorer:
                 continue
             new_devices, new_files = fact.pop("new_devices"), fact.pop("new_files")
             claimed: Level = "devices" if new_devices else "files" if new_files else "blocks"
-            found = {name: values[code] for name, values in scores.items()}
+            for name, values in scores.items():
+                is_defined = fact["scored_rows"] and not np.isnan(values[code])
+                fact[name] = values[code] if is_defined else None
             results[label] = ClassResult(
                 level=claimed if level == "strictest" else level,
                 intervals=resampled.of_class(code) if fact["scored_rows"] else {},
-                **{
-                    name: None if np.isnan(value) or not fact["scored_rows"] else value
-                    for name, value in found.items()
-                },
                 **fact,
             )
         return results

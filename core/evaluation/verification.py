@@ -41,10 +41,7 @@ def _faults(run: Run, evaluation: Evaluation) -> Iterator[str]:
         yield "its rows or labels are not the run's"
         return
     limit, counts = evaluation.settings.sample, evaluation.rows
-    if (
-        len(rows) != counts["used"]
-        or len(rows) < min(limit or np.inf, rows.tags["weight"].sum()) - 0.5
-    ):
+    if len(rows) != counts["used"] or len(rows) < min(limit or np.inf, rows.weights.sum()) - 0.5:
         yield "it leaves out rows of the run"
     records = {
         one.level: with_records(known.tags, holdouts.tags, stored_folds(stored, one.level))

@@ -198,7 +198,8 @@ def _count(layout: RowOrder, bins: np.ndarray, width: int) -> tuple[np.ndarray, 
     step = max(4 * BLOCK, 4 * cells) if fits_dense(cells, len(bins)) else len(bins)
     counted = []
     for start in range(0, max(1, len(bins)), max(1, step)):
-        keys = np.multiply(layout.group[start : start + step], width, dtype=key_type(cells))
+        groups = layout.group[start : start + step]
+        keys = np.multiply(groups, width, dtype=key_type(cells))
         keys += bins[start : start + step]
         counted.append(tally(keys))
     if len(counted) == 1:

@@ -26,7 +26,8 @@ class NumberBins:
         """
         heavy, starts, ends = _heavy_values(train)
         edges = _edges(train, starts, ends)
-        below_heavy = np.nextafter(heavy[heavy > -np.inf], -np.inf)
+        bounded = heavy[heavy > -np.inf]
+        below_heavy = np.nextafter(bounded, -np.inf)
         cuts = np.unique(np.concatenate([edges, heavy, below_heavy]))
         bins = np.append(edges.searchsorted(cuts), len(edges))
         bins[cuts.searchsorted(heavy)] = len(edges) + 1 + np.arange(len(heavy))

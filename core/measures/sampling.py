@@ -44,7 +44,7 @@ def cap_classes(rows: np.ndarray, y: np.ndarray, limit: int, seed: int) -> np.nd
     caps = np.arange(1, sizes.max() + 1)
     cap = caps[np.minimum(sizes, caps[:, None]).sum(axis=1) <= max(limit, len(sizes))].max()
     shuffled = rng.permutation(rows)
-    ordered = shuffled[np.argsort(y[shuffled], kind="stable")]
+    ordered = shuffled.take(np.argsort(y.take(shuffled), kind="stable"))
     place = np.arange(len(ordered)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return np.sort(ordered[place < cap])
 
@@ -58,7 +58,7 @@ def subsample(rows: np.ndarray, limit: int, seed: int) -> np.ndarray:
 def halves(rows: np.ndarray, y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """A random split in two that shares out each class evenly."""
     shuffled = np.random.default_rng(seed).permutation(rows)
-    ordered = shuffled[np.argsort(y[shuffled], kind="stable")]
+    ordered = shuffled.take(np.argsort(y.take(shuffled), kind="stable"))
     return ordered[::2], ordered[1::2]
 
 

@@ -230,7 +230,7 @@ def _train_on(job: Job, form: Form, progress: Progress) -> _Trained:
 
     fold, y, weights = job.fold, job.fold.train.y, job.fold.train.weights
     totals = np.bincount(y, weights)
-    has_choice = np.count_nonzero(totals) > 1 or job.model.is_benign_only
+    has_choice = int(np.count_nonzero(totals)) > 1 or job.model.is_benign_only
     estimator = job.model.build() if has_choice else DummyClassifier()
     if job.model.is_benign_only and not totals[0]:
         raise InputError("It learns from benign rows, and the training rows hold none.")

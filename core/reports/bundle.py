@@ -174,8 +174,10 @@ def verify_bundle(
                 yield f"{name} was changed, added or removed"
 
     contracts = {"artifact": Contract.of({"hashes": changed_files})}
-    rebuilt, headline = rebuild(claim, Path(source), progress)
-    return Verification.of(contracts | rebuilt, claim.verdict, headline, ONLY_HASHED)
+    rebuilt, judged = rebuild(claim, Path(source), progress)
+    headline = judged.headline if judged else ""
+    found = Verification.of(contracts | rebuilt, claim.verdict, headline, ONLY_HASHED)
+    return found.with_answers(judged.summary, judged.disclosures) if judged else found
 
 
 def gate_claims(judgement: Judgement) -> dict[str, GateClaim]:
@@ -223,15 +225,17 @@ def made_public(claim: Claim, names: PrivateNames, *, keep_addresses: bool) -> C
     )
 
 
-def rebuild(claim: Claim, source: Path, progress: Progress) -> tuple[dict[str, Contract], str]:
-    """The contracts `source`, `split` and `gates`, and the headline of the verdict reached."""
+def rebuild(
+    claim: Claim, source: Path, progress: Progress
+) -> tuple[dict[str, Contract], Judgement | None]:
+    """The contracts `source`, `split` and `gates`, and the judgement reached."""
     contradictions, software = list(_contradictions(claim)), claim.software
 
-    def stopped(source: Contract, split: Contract) -> tuple[dict[str, Contract], str]:
+    def stopped(source: Contract, split: Contract) -> tuple[dict[str, Contract], Judgement | None]:
         gates = Contract.not_checked("The split could not be rebuilt.")
         if contradictions:
             gates = Contract.of({"values and verdict": lambda: contradictions})
-        return {"source": source, "split": split, "gates": gates}, ""
+        return {"source": source, "split": split, "gates": gates}, None
 
     # Files go by their hashes, since the bundle may know their names only by alias.
     found, other_source = files_by_hash(source, progress), "The source is not the bundle's."
@@ -247,6 +251,7 @@ def rebuild(claim: Claim, source: Path, progress: Progress) -> tuple[dict[str, C
             refused = read_otherwise(software, [str(error).rstrip(".")])
             return stopped(Contract.of({"hashes": list}), refused)
         benign = listing(entry.name for entry in run.card.classes if entry.benign) or "none"
+        disclosed = run.judgement.disclosures
         fresh, names = claim_of(run), [column.name for column in run.card.columns]
     surplus = Counter(f.sha256 for f in fresh.sources) - Counter(f.sha256 for f in claim.sources)
     added = [f"{f.path} is no source of this run" for f in fresh.sources if f.sha256 in surplus]
@@ -283,7 +288,7 @@ def rebuild(claim: Claim, source: Path, progress: Progress) -> tuple[dict[str, C
         "source": files,
         "split": split.noting(note),
         "gates": judged.noting(rules_note(claim.rules)),
-    }, judgement.headline
+    }, judgement.model_copy(update={"disclosures": disclosed})
 
 
 def _contradictions(claim: Claim) -> Iterator[str]:

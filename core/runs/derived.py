@@ -118,7 +118,8 @@ def device_assignment(
     by_cell = split_rows(crosstab(cell, split_code, (len(cells.rows), SPLIT_CODES)))
     rows, known = np.zeros((2, len(cells.devices) + 1, by_cell.shape[1]), np.int64)
     np.add.at(rows, cells.device, by_cell)
-    np.add.at(known, cells.device, by_cell * is_known[cells.label, None])
+    known_by_cell = by_cell * is_known[cells.label, None]
+    np.add.at(known, cells.device, known_by_cell)
     homes = ["+".join(s for n, s in enumerate(SPLITS) if bits >> n & 1) for bits in range(8)]
     bits = (
         np.where(known[:-1, :3].any(axis=1, keepdims=True), known[:-1, :3], rows[:-1, :3]) > 0

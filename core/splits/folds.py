@@ -199,7 +199,8 @@ class _Classes:
     def pairs(self, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The unit, class and rows of each pair that occurs, in order of unit."""
         keys, rows = tally((unit * len(self.rows) + self.label)[unit >= 0])
-        return *np.divmod(keys, len(self.rows)), rows
+        units, label = np.divmod(keys, len(self.rows))
+        return units, label, rows
 
     def largest(self, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Per class, the rows in its largest unit; per row, whether it is in that unit."""
@@ -290,8 +291,10 @@ def _by_class(
     for rows in runs:
         width = _percent(GAP_PERCENT, len(rows))
         for edge in run_starts(fold[rows])[1:]:
-            gap[rows[max(0, edge - width) : edge]] |= _BIT[fold[rows[edge]]]
-            gap[rows[edge : edge + width]] |= _BIT[fold[rows[edge - 1]]]
+            before, after = rows[max(0, edge - width) : edge], rows[edge : edge + width]
+            last, first = fold.take(rows[edge - 1 : edge + 1])
+            gap[before] |= _BIT[first]
+            gap[after] |= _BIT[last]
     excluded, notes = _keep_apart(
         classes, fold, count, excluded, gap, _sharing(session, by_block[label], fold)
     )
@@ -409,7 +412,7 @@ def _deal_blocks(
 def _sharing(key: np.ndarray, chosen: np.ndarray, fold: np.ndarray) -> np.ndarray:
     """Per row, the bits of the other folds that test a chosen row with the same key."""
     bits, chosen = np.zeros(key.max() + 2, np.uint64), chosen & (key >= 0)
-    np.bitwise_or.at(bits, key[chosen], _BIT[fold[chosen]])
+    np.bitwise_or.at(bits, key[chosen], _BIT.take(fold[chosen]))
     return bits[key] & ~_BIT[fold]
 
 
@@ -466,9 +469,9 @@ def _assign(
     urgency = (share + np.where(fullest > 0.5, 100 * fullest, 0)[label])[light]
     top = np.zeros(len(starts))
     np.maximum.at(top, units[light], urgency)
-    main = light[urgency == top[units[light]]]
+    main = light[urgency == top.take(units[light])]
     main = rng.permutation(main[run_starts(units[main])])
-    main = main[np.argsort(label[main], kind="stable")]
+    main = main.take(np.argsort(label[main], kind="stable"))
     for pairs in np.split(main, run_starts(label[main])[1:]) if len(main) else []:
         order = rng.permutation(count)
         room = np.maximum(total[label[pairs[0]]] / count - load[label[pairs[0]], order], 0)

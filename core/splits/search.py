@@ -192,7 +192,8 @@ class _Search:
             if scores[step := scores.argmin()] >= score:
                 break
             score = scores[step]
-            splits[back[step]] = splits[out[step]]
+            returning, leaving = back[step], out[step]
+            splits[returning] = splits[leaving]
             splits[out[step]] = target[step]
         return splits
 
@@ -201,9 +202,8 @@ class _Search:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Unit `out` goes to `target`, and `back` takes its place unless it is the same unit."""
         every = np.arange(len(splits))
-        first, second = (
-            side[splits[self.pairs[0]] != splits[self.pairs[1]]] for side in self.pairs
-        )
+        left, right = (splits.take(side) for side in self.pairs)
+        first, second = (side[left != right] for side in self.pairs)
         out, back = np.concatenate([every, every, first]), np.concatenate([every, every, second])
         target = np.concatenate([(splits + 1) % 3, (splits + 2) % 3, splits[second]])
         shifted = self.units[out, ROWS] - self.units[back, ROWS] * (out != back)

@@ -27,7 +27,7 @@ class Distribution:
     def ranks(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Per column, the distinct values and the middle of each one's share of the rows."""
         distinct = (np.unique_counts(column) for column in self.ascending)
-        return [(values, (n.cumsum() - n / 2) / max(1, n.sum())) for values, n in distinct]
+        return [(values, (n.cumsum() - n / 2) / max(1, int(n.sum()))) for values, n in distinct]
 
     @cached_property
     def mean(self) -> np.ndarray:

@@ -118,8 +118,8 @@ def cross(
         )
     require_some(len(matrix.fits), matrix.failures)
     progress("Measuring the shift", 0, 1)
-    features = matrix.features(list(drawn))
-    if proxies := [feature.name for feature in features if feature.fidelity == "proxy"]:
+    shared = matrix.features(list(drawn))
+    if proxies := [feature.name for feature in shared if feature.fidelity == "proxy"]:
         notes.insert(0, f"Proxies, which only resemble their concept: {listing(proxies, 30)}.")
     notes += [
         f"{first} and {second} come from the same captures, so neither is new traffic to the other."
@@ -133,7 +133,7 @@ def cross(
     result = Cross(
         settings=settings,
         datasets=tuple(_described(n, one, maps[n], settings) for n, one in drawn.items()),
-        features=features,
+        features=shared,
         notes=tuple(notes),
         pairs=tuple(cell for cell, main in zip(cells, is_main, strict=True) if main),
         variants=tuple(cell for cell, main in zip(cells, is_main, strict=True) if not main),

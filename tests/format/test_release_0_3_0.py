@@ -265,3 +265,8 @@ def test_it_discloses_its_looser_guards(stored):
     found = verify(stored / "search")
     assert found.disclosures == load_run(stored / "search").judgement.disclosures
     assert "dfdi 0.3 (default 0.1), fdss 2 (default 0.02)" in found.disclosures[0]
+
+
+def test_its_bundle_gains_the_answers_and_disclosures(stored, source):
+    found, judgement = verify(stored / "search.zip", source), load_run(stored / "search").judgement
+    assert (found.summary, found.disclosures) == (judgement.summary, judgement.disclosures)

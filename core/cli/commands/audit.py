@@ -7,7 +7,7 @@ import typer
 from splitproof.core.cli import arguments
 from splitproof.core.cli.arguments import Reading, reads_data
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
-from splitproof.core.cli.verdicts import NewRun, finish_with_verdict
+from splitproof.core.cli.verdicts import finish_with_verdict
 
 
 @reads_data
@@ -15,7 +15,7 @@ def command(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Data files, a folder, or a sealed run.")
     ],
-    out: NewRun = None,
+    out: arguments.Out = None,
     holdout: arguments.Holdouts = None,
     threshold: arguments.Thresholds = None,
     guard: Annotated[

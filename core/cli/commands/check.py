@@ -7,7 +7,7 @@ import typer
 from splitproof.core.cli import arguments
 from splitproof.core.cli.arguments import Reading, reads_data
 from splitproof.core.cli.console import EventsFile, JsonFlag, Scheduler, reporting
-from splitproof.core.cli.verdicts import NewRun, finish_with_verdict
+from splitproof.core.cli.verdicts import finish_with_verdict
 from splitproof.core.common.errors import InputError
 
 
@@ -24,7 +24,7 @@ def command(
     test: Annotated[
         list[Path] | None, arguments.repeatable("PATH", "Their test file or folder.")
     ] = None,
-    out: NewRun = None,
+    out: arguments.Out = None,
     validation: Annotated[
         list[Path] | None, arguments.repeatable("PATH", "Their validation file or folder.")
     ] = None,

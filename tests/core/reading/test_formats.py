@@ -40,4 +40,4 @@ def test_the_caches_version_follows_the_code_that_reads(monkeypatch):
         monkeypatch.setattr(
             cache, "file_sha256", lambda file, changed=changed: file == changed or digest(file)
         )
-        assert cache.engine_version.__wrapped__() != before
+        assert cache.reader_version.__wrapped__() != before
