@@ -62,7 +62,7 @@ def test_the_twins_of_a_given_split_are_priced_and_name_no_device(tmp_path):
     assert (found["own"].test_rows, found["own_twins"].test_rows) == (1000, 600)
     # Copies are remembered and fresh rows guessed: 0.4 + 0.6 / 2, against a half.
     assert found["own"].score - found["own_twins"].score == pytest.approx(0.2, abs=0.04)
-    assert result["device_probe"].status == "CLEAR"
+    assert (result["device_probe"].status, result["device_probe"].value < 0.03) == ("CLEAR", True)
 
 
 def test_a_given_test_set_of_nothing_but_copies_is_not_cleared(tmp_path):
