@@ -454,7 +454,7 @@ def _fold_table(evaluation: Evaluation, model: str) -> None:
 
 
 def _export(run: Run, evaluation: Evaluation) -> None:
-    download_panel(run, with_splits=False)
+    download_panel(run, evaluation)
     if not is_visitor():
         show.section("Predictions and folds", "Parquet files with a line for each row of the data.")
         st.code(str(evaluation.path), language=None, wrap_lines=True)

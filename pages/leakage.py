@@ -40,7 +40,7 @@ def main() -> None:
             show.section(
                 "Price each leak",
                 "The probes train a small model under stricter and stricter splits, and look for "
-                "shortcuts, clocks and fingerprints. They take seconds, and change nothing sealed.",
+                "shortcuts, clocks and fingerprints. They change nothing that is sealed.",
             )
             job_button("Run the probes", f"probe:{run.path}", ["probe", run.path])
 
@@ -75,12 +75,13 @@ def headline(result: ProbeResult) -> None:
     )
     show.section(
         "Where the score goes",
-        f"One model's macro-F1 as each leak is closed in turn, on {plain(inflation.scope)}."
+        f"The macro-F1 of {plain(inflation.model or 'one small model')} as each leak is closed in "
+        f"turn, on {plain(inflation.scope)}."
         if steps
         else "This run has no leak-free test set to compare with.",
     )
     if inflation.status == "NOT_CHECKED":
-        st.warning(plain(inflation.message), icon=":material/help:")
+        st.warning(advice(inflation.message), icon=":material/help:")
     if steps:
         show.chart(lambda: charts.waterfall(inflation.steps), "The inflation waterfall")
 
@@ -90,7 +91,7 @@ def card(finding: Finding) -> None:
         st.markdown(
             f"{BADGES[finding.status]} **{plain(finding.title)}**", help=plain(finding.question)
         )
-        st.markdown(plain(finding.message))
+        st.markdown(advice(finding.message))
         if finding.advice:
             st.caption(f"Next: {advice(finding.advice)}")
         if finding.frontier:

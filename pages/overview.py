@@ -66,6 +66,7 @@ def main() -> None:
     verdict.run_header(run.card, run, has_verdict=False)
     verdict.answer_cards(run.judgement)
     verdict.banner(run.judgement)
+    verdict.disclosures(run.judgement)
     if view.is_preview:
         st.caption("This is the sealed run. Your what-if shows on Split, Gates and Features.")
     next_step(run)

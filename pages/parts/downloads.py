@@ -7,6 +7,7 @@ import streamlit as st
 from splitproof.cache.jobs import Command
 from splitproof.core.common.files import fingerprint
 from splitproof.core.common.workspace import workspace
+from splitproof.core.evaluation.results import Evaluation
 from splitproof.core.reports.document import Document, as_html
 from splitproof.core.reports.output import zipped
 from splitproof.core.reports.paper import paper_files
@@ -19,7 +20,9 @@ from splitproof.pages.parts.job_panel import job_button
 _SPLIT_FORMATS = {"parquet": "Parquet", "csv": "CSV", "numpy": "NumPy"}
 
 
-def download_panel(result: Run | Cross, *, with_splits: bool = True) -> None:
+def download_panel(result: Run | Cross, evaluation: Evaluation | None = None) -> None:
+    """With one of the run's evaluations, the report, tables and figures are of that alone."""
+    subject = evaluation or result
     name = f"splitproof-{result.run_id if isinstance(result, Run) else result.id}"
     keep = not is_visitor() and st.toggle(
         "Keep device names and addresses",
@@ -30,7 +33,7 @@ def download_panel(result: Run | Cross, *, with_splits: bool = True) -> None:
     def document() -> Document:
         from splitproof.core.reports.report import build_document
 
-        return build_document(result, keep_addresses=keep)
+        return build_document(subject, keep_addresses=keep)
 
     def paper(*formats: str) -> Callable[[], bytes]:
         return lambda: zipped(paper_files(document(), formats))
@@ -42,7 +45,12 @@ def download_panel(result: Run | Cross, *, with_splits: bool = True) -> None:
             ".html",
             lambda: as_html(document()).encode(),
         ),
-        ("LaTeX tables", "Every table, and the methods paragraph.", "-latex.zip", paper("latex")),
+        (
+            "LaTeX tables",
+            "Every table, also as CSV, and the methods paragraph.",
+            "-latex.zip",
+            paper("latex", "tables"),
+        ),
         ("Figures", "Every figure as SVG and PNG.", "-figures.zip", paper("svg", "png")),
     ]
     if isinstance(result, Run):
@@ -67,10 +75,11 @@ def download_panel(result: Run | Cross, *, with_splits: bool = True) -> None:
     if methods.open:
         methods.code(document().methods, language=None, wrap_lines=True)
     flags: list[str] = ["--keep-addresses"] * keep
-    commands = [("report", "report.html"), ("export", "paper"), ("bundle", "bundle.zip")]
-    shown = commands if isinstance(result, Run) else commands[:2]
-    show.command(*([word, str(result.path), "--out", out, *flags] for word, out in shown))
-    if isinstance(result, Run) and with_splits and not is_visitor():
+    commands = [("report", subject.path, "report.html"), ("export", subject.path, "paper")]
+    if isinstance(result, Run):
+        commands.append(("bundle", result.path, "bundle.zip"))
+    show.command(*([word, str(path), "--out", out, *flags] for word, path, out in commands))
+    if isinstance(result, Run) and not evaluation and not is_visitor():
         _splits(result)
 
 

@@ -47,7 +47,8 @@ def verdict_bar(view: View) -> None:
     bar = st.container(gap="xsmall", key="verdict-bar")
     with bar.container(horizontal=True, gap="xsmall", key="answers"):
         verdict.answer_badges(view.judgement)
-    with bar.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        verdict.disclosures(view.judgement, is_brief=True)
+    with bar.container(horizontal=True, wrap=False, vertical_alignment="center", key="verdict"):
         verdict.banner(view.judgement, is_preview=view.is_preview, remark=remark)
         if not view.is_preview:
             return

@@ -25,9 +25,14 @@ STYLE = """<style>
 [data-testid="stMainBlockContainer"], [data-testid="stBottomBlockContainer"] {
     padding-inline: 2.5rem; max-width: 1400px
 }
-@media (max-width: 640px) { [data-testid="stMainBlockContainer"] { padding-inline: 1rem } }
 div:has(> .st-key-verdict-bar) {
     position: sticky; top: 3.75rem; z-index: 99; background: light-dark(%s, %s)
+}
+@media (max-width: 640px) {
+    [data-testid="stMainBlockContainer"] { padding-inline: 1rem }
+    div:has(> .st-key-verdict-bar) { position: static }
+    .st-key-verdict { flex-wrap: wrap !important }
+    .st-key-verdict > :first-child { min-width: calc(100vw - 3rem) }
 }
 [data-stale="true"] { transition: opacity 0s 0.5s !important }
 [class*="st-key-gate-"] [data-stale="true"] { transition: none !important; opacity: 1 }

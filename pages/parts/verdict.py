@@ -6,7 +6,7 @@ from collections import Counter
 import streamlit as st
 
 from splitproof.core.common import text
-from splitproof.core.common.text import words
+from splitproof.core.common.text import plural, words
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.gates.gate import GateResult
 from splitproof.core.gates.verdict import GATES, PARTS, Judgement, part_reason
@@ -87,6 +87,18 @@ def answer_badges(judgement: Judgement) -> None:
         )
 
 
+def disclosures(judgement: Judgement, *, is_brief: bool = False) -> None:
+    """Choices that no gate can see. The brief form is a badge, which moves nothing below it."""
+    if not judgement.disclosures:
+        return
+    sentences = " ".join(map(advice, judgement.disclosures))
+    if is_brief:
+        label = plural(len(judgement.disclosures), "disclosure")
+        st.markdown(f":blue-badge[:material/info: {label}]", help=sentences, width="content")
+    else:
+        st.caption(f":material/info: {sentences}")
+
+
 def answer_cards(judgement: Judgement) -> None:
     for column, (name, part) in zip(
         st.columns(len(PARTS), border=True), PARTS.items(), strict=True
@@ -114,7 +126,7 @@ def banner(judgement: Judgement, *, is_preview: bool = False, remark: str = "") 
     ]
     ALERTS[colour](
         " ".join(filter(None, sentences)),
-        title=f"{'Preview: ' * is_preview}{words(judgement.verdict)} under the paper's protocol",
+        title=("Preview: " if is_preview else "Paper's verdict: ") + words(judgement.verdict),
         icon=f":material/{icon}:",
     )
 
@@ -149,6 +161,7 @@ def run_header(card: DatasetCard, run: Run | None, *, has_verdict: bool = True) 
             st.markdown(
                 f"&ensp;:small[:gray[Paper's verdict]] {badge(run.verdict)}{noted}", width="content"
             )
+        disclosures(run.judgement)
 
 
 def explanation(result: GateResult) -> None:

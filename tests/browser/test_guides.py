@@ -50,7 +50,7 @@ def test_a_researcher_goes_from_a_download_to_tables_and_figures(real, page, pic
         press(page, "Choose holdouts and split")
         choose(page, "Holdout classes", "xss")
         expect(verdict_on(page)).to_contain_text("Preview: Rejected")
-        picture(page, "researcher-split", 785)
+        picture(page, "researcher-split", 820)
         page.get_by_role("button", name="Seal this run").click()
         first = wait_for_run(page)
         assert "Why it is not accepted" in text_of(page)
@@ -65,7 +65,7 @@ def test_a_researcher_goes_from_a_download_to_tables_and_figures(real, page, pic
         settle(page)
         usual, honest = map(float, page.get_by_test_id("stMetricValue").all_inner_texts()[:2])
         assert usual - honest > 0.05
-        picture(page, "evaluate", 1230)
+        picture(page, "evaluate", 1150)
         open_tab(page, "Export")
         tables = zipfile.ZipFile(download(page, "LaTeX tables"))
         assert any(b"LightGBM" in tables.read(name) for name in tables.namelist())
@@ -74,7 +74,7 @@ def test_a_researcher_goes_from_a_download_to_tables_and_figures(real, page, pic
         page.get_by_role("button", name="of the signal").last.click()
         expect(verdict_on(page)).to_contain_text("Preview")
         settle(page)
-        picture(page, "researcher-features", 890)
+        picture(page, "researcher-features", 925)
         go_to(page, "Gates")
         reason = page.get_by_role("textbox", name="Waive Quarantine rate")
         reason.fill("The data repeats itself")
@@ -121,13 +121,13 @@ def test_a_reviewer_prices_the_leaks_in_two_files(diad, page, picture, tmp_path)
         expect(page.get_by_test_id("stMetric").filter(has_text="Twins")).to_contain_text(
             f"{twins:.1%}"
         )
-        picture(page, "reviewer-verdict")
+        picture(page, "reviewer-verdict", 900)
 
         go_to(page, "Leakage")
         page.get_by_role("button", name="Run the probes").click()
         page.get_by_role("heading", name="Where the score goes").wait_for()
         settle(page)
-        picture(page, "reviewer-leakage", 760)
+        picture(page, "reviewer-leakage", 800)
         go_to(page, "Runs")
         report = download(page, "Report").read_text("utf-8")
         assert "REJECTED" in report.upper() and "Random split" in report
@@ -150,7 +150,7 @@ def test_an_author_answers_what_if_in_the_shared_view(diad, page, picture, tmp_p
         expect(verdict_on(page)).to_contain_text("Preview: Rejected")
         open_tab(page, "Sweeps")
         expect(page.get_by_text("✓ Both pass")).to_be_visible()
-        picture(page, "author-sweeps", 1190)
+        picture(page, "author-sweeps", 1225)
         press(page, "Discard")
 
         open_tab(page, "Holdout choices")

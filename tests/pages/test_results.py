@@ -127,3 +127,9 @@ def test_advice_names_controls_in_place_of_options():
     assert said.replace("\\", "") == (
         "Try the dfdi guard at 0.25 and the fdss guard at 0.63. The Cross-dataset page tests that."
     )
+
+
+@pytest.mark.parametrize("page", ["overview", "evaluate"])
+def test_disclosures_stand_beside_the_verdict(work, page):
+    audit(work / "flows.csv", work / "runs/run", drop=["noise"], **engine.ROLES)
+    assert any("dropped by hand" in one.value for one in opened(page, run="run").caption)
