@@ -31,9 +31,11 @@ CONTROLS = {
     r"with --(time|device|drop)\b": "on the Datasets page",
     r"with --split time": "that is split by time, on the Split page",
     r"`splitproof inspect`": "the Datasets page",
+    r"with `splitproof audit --split device`": "by building the governed split",
+    r"`splitproof audit`": "Splitproof",
     r"`splitproof cross`": "the Cross-dataset page",
     r"`splitproof evaluate`": "the Evaluate page",
-    r"(?<=\. )the ": "The ",
+    r"(^|(?<=\. ))the (?=\S+ page|choice)": "The ",
     r"`": "",
 }
 """Advice for the command line, and what it means on a page."""
