@@ -157,8 +157,10 @@ def thinned(folds: Folds, rows: Samples, tested: np.ndarray, train_rows: int, se
         capped = cap_classes(np.flatnonzero(train), y, train_rows, seed)
         is_lost = np.zeros(len(group), bool)
         is_lost[group[is_kept]], is_lost[group[capped]] = True, False
-        twins = shuffled[is_lost[group[shuffled]] & train[shuffled]]
-        is_kept[capped] = is_kept[twins[np.unique(twin[twins], return_index=True)[1]]] = True
+        is_wanted = is_lost[group] & train
+        twins = shuffled[is_wanted.take(shuffled)]
+        _, first = np.unique(twin.take(twins), return_index=True)
+        is_kept[capped] = is_kept[twins.take(first)] = True
         excluded[~is_kept] |= np.uint64(1 << k)
     return replace(folds, fold=fold, excluded=excluded)
 

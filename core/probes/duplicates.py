@@ -102,8 +102,10 @@ def near_twins(context: ProbeContext) -> ProbeOutcome:
     rng = np.random.default_rng(context.seed)
     distances = {}
     for code, name in enumerate(context.classes):
-        known = rng.permutation(train[context.y[train] == code])[:NEIGHBOURS]
-        asked = rng.permutation(test[context.y[test] == code])[:QUERIES_PER_CLASS]
+        is_member = context.y == code
+        known, asked = train[is_member.take(train)], test[is_member.take(test)]
+        known = rng.permutation(known)[:NEIGHBOURS]
+        asked = rng.permutation(asked)[:QUERIES_PER_CLASS]
         if len(asked) and len(np.unique(device[known])) > 1:
             distances[name] = _nearest(x, device, known, asked, rng)
     rows = sum(pair.shape[1] for pair in distances.values())

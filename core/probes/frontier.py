@@ -25,7 +25,9 @@ def frontier(context: ProbeContext) -> ProbeOutcome:
     reference, guards, y = context.reference, context.protocol.guards, context.y
     train = cap_classes(reference.rows(TRAIN), y, ROWS, context.seed)
     validation = reference.rows(VALIDATION)
-    validation = validation[np.bincount(y[validation])[y[validation]] >= LEAST_ROWS]
+    classes = y.take(validation)
+    is_common = np.bincount(classes).take(classes) >= LEAST_ROWS
+    validation = validation[is_common]
     if len(np.unique(y[validation])) < 2:
         raise MissingInputError(f"It needs two classes with {LEAST_ROWS} validation rows each.")
     validation = cap_classes(validation, y, ROWS, context.seed)

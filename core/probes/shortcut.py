@@ -42,7 +42,7 @@ class Attempt:
 
     @property
     def solves(self) -> bool:
-        noise = 2.5 / np.sqrt(len(self.task.test))
+        noise = 2.5 / len(self.task.test) ** 0.5
         return self.score >= self.bar and self.score > self.task.chance + noise
 
     @property
