@@ -32,9 +32,6 @@ Seed = Annotated[int | None, typer.Option(help="Default 0.")]
 Balanced = Annotated[
     bool | None, typer.Option("--balanced", help="Weight the classes by their rarity.")
 ]
-RunOrStudy = Annotated[
-    Path, typer.Argument(metavar="RUN", help="A run, or the folder of a cross-dataset study.")
-]
 KeepAddresses = Annotated[
     bool,
     typer.Option("--keep-addresses", help="Show device names and addresses instead of aliases."),

@@ -8,7 +8,7 @@ import polars as pl
 
 from splitproof.core.common.errors import InputError, first_line
 from splitproof.core.evaluation.dataset import EVERY_SPLIT, labelled, twin_numbers, usable_classes
-from splitproof.core.evaluation.experiment import RECORDS, with_records
+from splitproof.core.evaluation.experiment import RECORDS, Experiment
 from splitproof.core.evaluation.results import EVALUATION_FILE, FOLDS_FILE, Evaluation, stored_folds
 from splitproof.core.evaluation.scoring import Scorer
 from splitproof.core.models.predictions import KEPT_TAGS
@@ -43,15 +43,24 @@ def _faults(run: Run, evaluation: Evaluation) -> Iterator[str]:
     limit, counts = evaluation.settings.sample, evaluation.rows
     if len(rows) != counts["used"] or len(rows) < min(limit or np.inf, rows.weights.sum()) - 0.5:
         yield "it leaves out rows of the run"
-    records = {
-        one.level: with_records(known.tags, holdouts.tags, stored_folds(stored, one.level))
+    told_benign = None if benign is None else tuple(np.array(labels)[benign].tolist())
+    totals = round(rows.weights.sum()), len(holdouts)
+    if told_benign != evaluation.benign or totals != (counts["available"], counts["holdout"]):
+        yield "its benign labels or row counts are not the run's"
+    data = Dataset(run.card, known, holdouts, labels, benign, evaluation.features)
+    experiments = {
+        one.level: Experiment(data, stored_folds(stored, one.level), evaluation.settings)
         for one in evaluation.levels
     }
+    for one in evaluation.levels:
+        sizes = [fold.model_copy(update={"features": None}) for fold in one.folds]
+        if sizes != list(experiments[one.level].summary().folds):
+            yield f"its account of the folds at the level {one.level} is not that of {FOLDS_FILE}"
     scorer = Scorer(labels, benign, evaluation.task == "binary")
     for result in evaluation.results:
         frame, name = frames[result.model, result.level], result.predictions
         for column in (*KEPT_TAGS, *RECORDS):
-            if not frame[column].equals(records[result.level][column]):
+            if not frame[column].equals(experiments[result.level].tags[column]):
                 yield f"{column} in {name} does not follow from the run and the folds"
         fresh = scorer.score(frame, result.model, result.level)
         told = result.model_copy(update={"predictions": "", "cost": None})

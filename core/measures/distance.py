@@ -43,8 +43,8 @@ def ks_distance(first: np.ndarray, second: np.ndarray) -> float:
     marks = np.append(np.arange(0, len(second), step), len(second) - 1)
     ahead, behind = gaps(marks)
     best = max(ahead.max(), behind.max())
-    gaps = np.maximum(ahead[:-1], behind[1:])
-    ceilings = gaps + np.diff(marks) / len(second)
+    at_marks = np.maximum(ahead[:-1], behind[1:])
+    ceilings = at_marks + np.diff(marks) / len(second)
     is_open = (ceilings > best) & (second[marks[:-1]] != second[marks[1:]])
     if is_open.any():
         inside = (marks[:-1][is_open, None] + np.arange(step)).ravel()

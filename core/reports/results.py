@@ -65,7 +65,7 @@ def split_methods(
     if probes and (steps := {step.code: step.score for step in probes["inflation"].steps}):
         unseen = " on unseen devices" if "device" in steps else ""
         sentences.append(
-            f"On the {probes['inflation'].scope} that every test set holds, a small random forest "
+            f"On {probes['inflation'].scope}, {probes['inflation'].model or 'a small forest'} "
             f"reached a class-balanced macro-F1 of {steps['random']:.2f} on a random split and "
             f"{steps['twins']:.2f}{unseen} without duplicate rows."
         )

@@ -43,7 +43,7 @@ from splitproof.core.splits.assignment import Assignment, by_rows, repair, route
 from splitproof.core.splits.settings import TEST, UNKNOWN_LABEL, before_quarantine
 
 UNVERIFIED = "UNVERIFIED"
-MODEL_ANSWERS = "an evaluation's sentences, and its models' answers, which only a refit repeats"
+MODEL_ANSWERS = "an evaluation's settings, sentences and costs, and its models' own answers"
 ONLY_HASHED = (
     "the wording of reasons and reports",
     "figures",

@@ -278,8 +278,8 @@ def _zero_day(
     holdouts_by_device: np.ndarray,
 ) -> ZeroDay:
     holdouts = np.flatnonzero(roles.is_holdout)
-    is_tested = rows[:, TEST] > 0
-    tested = np.intersect1d(holdouts, cells.label[is_tested])
+    in_test = rows[:, TEST] > 0
+    tested = np.intersect1d(holdouts, cells.label[in_test])
     is_trained, is_tested = by_device[:-1, TRAIN] > 0, by_device[:-1, TEST] > 0
     named = holdouts_by_device[:-1].sum(axis=1)
     return ZeroDay(

@@ -237,6 +237,12 @@ def raise_the_score(folder):
     (folder / "evaluation.json").write_text(json.dumps(record))
 
 
+def enlarge_a_fold(folder):
+    record = json.loads((folder / "evaluation.json").read_text())
+    record["levels"][0]["folds"][0]["train_rows"] += 1
+    (folder / "evaluation.json").write_text(json.dumps(record))
+
+
 def claim_devices(folder):
     file = folder / "evaluation.json"
     file.write_text(
@@ -258,12 +264,13 @@ def edit(change):
     "forge",
     [
         raise_the_score,
+        enlarge_a_fold,
         claim_devices,
         edit(lambda rows: rows.with_columns(train_twin=False)),
         edit(lambda rows: rows.with_columns(truth="predicted")),
         edit(lambda rows: rows.filter(pl.col("truth") == pl.col("predicted"))),
     ],
-    ids=["score", "level", "twins", "truth", "errors dropped"],
+    ids=["score", "fold", "level", "twins", "truth", "errors dropped"],
 )
 def test_verify_catches_a_forged_evaluation_whose_hashes_fit(run, evaluation, tmp_path, forge):
     copy = shutil.copytree(run.path, tmp_path / "run", ignore=shutil.ignore_patterns("evaluations"))
