@@ -145,5 +145,5 @@ def _column(values: Any, role: str, split: str, rows: int) -> pl.Series:
 def _spelled(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    is_whole = isinstance(value, float | np.floating) and value.is_integer()
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return str(int(value) if is_whole or isinstance(value, bool | np.bool_) else value)

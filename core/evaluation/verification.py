@@ -7,7 +7,13 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.common.errors import InputError, first_line
-from splitproof.core.evaluation.dataset import EVERY_SPLIT, labelled, twin_numbers, usable_classes
+from splitproof.core.evaluation.dataset import (
+    EVERY_SPLIT,
+    Dataset,
+    labelled,
+    twin_numbers,
+    usable_classes,
+)
 from splitproof.core.evaluation.experiment import RECORDS, Experiment
 from splitproof.core.evaluation.results import EVALUATION_FILE, FOLDS_FILE, Evaluation, stored_folds
 from splitproof.core.evaluation.scoring import Scorer
