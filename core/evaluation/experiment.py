@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -49,7 +50,7 @@ class Experiment:
         return [self._select(k) if self.guards else self.data.features for k in self._numbers]
 
     def predict(
-        self, model: Model, progress: Progress = silent, **parameters: object
+        self, model: Model, progress: Progress = silent, parameters: dict[str, Any] | None = None
     ) -> tuple[pl.DataFrame, Cost] | Failure:
         """The predictions file of this model."""
         jobs = [

@@ -1,12 +1,13 @@
 """A bench as rows with readable headings, for the terminal, the page and reports."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from splitproof.core.common.text import span
 from splitproof.core.models.metrics import CLOSED_SET, TITLES, Metrics, ratio
-from splitproof.core.models.results import Bench, Result, Rotation
+from splitproof.core.models.results import Bench, HoldoutScore, Result, Rotation
 from splitproof.core.models.zoo import title
 
 Rows = list[dict[str, Any]]
@@ -108,7 +109,7 @@ def label_rows(bench: Bench, result: Result) -> Rows:
     ]
 
 
-def holdout_rows(result: Result, score: str) -> Rows:
+def holdout_rows(holdouts: Iterable[HoldoutScore], score: str) -> Rows:
     return [
         {
             "Holdout": one.holdout or "All holdouts",
@@ -121,7 +122,7 @@ def holdout_rows(result: Result, score: str) -> Rows:
             "Called attack": one.alerted,
             "Caught at the suggested threshold": one.caught,
         }
-        for one in result.holdouts
+        for one in holdouts
         if one.score == score
     ]
 

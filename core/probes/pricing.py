@@ -94,7 +94,7 @@ class Pricer:
         width = len(data.features)
         forest = {"n_estimators": TREES, "max_features": max(isqrt(width), min(width, 3))}
         try:
-            outcome = experiment.predict(model, **(forest if is_forest else {}))
+            outcome = experiment.predict(model, parameters=forest if is_forest else None)
         except InputError as error:
             outcome = Failure(model=model.name, message=str(error))
         if isinstance(outcome, Failure):

@@ -330,7 +330,7 @@ def _alert_items(
             _model_and_level(evaluation, one.model, one.level)
             | {heading: value for heading, value in row.items() if heading not in thresholded}
             for one in headlines
-            for row in holdout_rows(one, "unknown")
+            for row in holdout_rows(one.holdouts, "unknown")
         ],
     )
 

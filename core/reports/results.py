@@ -295,7 +295,7 @@ def _bench_items(bench: Bench, name: str, context: str) -> Iterator[Item]:
         ),
         "holdouts": (
             f"Zero-day holdouts under {one_fit}.",
-            tables.holdout_rows(result, kinds[model]) if model in kinds else [],
+            tables.holdout_rows(result.holdouts, kinds[model]) if model in kinds else [],
         ),
         "comparisons": (
             f"Paired comparisons{means}, Holm-corrected.",

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
 
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.parallel import each, thread_count
@@ -203,7 +204,9 @@ def _logistic_regression(x: np.ndarray, y: np.ndarray, weights: np.ndarray, C: f
     # Newton's method needs few passes over the rows, but a matrix of all pairs of coefficients.
     small = x.shape[1] * y.max() <= NEWTON_COEFFICIENTS
     model = LogisticRegression(C=C, solver="newton-cholesky" if small else "lbfgs", max_iter=300)
-    with warnings.catch_warnings(action="ignore"):
+    # L-BFGS alternates between numpy's BLAS threads and scipy's. Each pool spins while the other
+    # works, which on a busy machine made a fit 40 times slower.
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(None if small else 1):
         return model.fit(x.astype(np.float64), y, weights)
 
 

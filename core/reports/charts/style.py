@@ -12,8 +12,10 @@ from splitproof.core.runs.figures import INK, Cell, heatmap_spec
 def as_chart(spec: figures.Spec) -> Any:
     """A plain specification as an Altair chart. `from_dict` would take longer than drawing."""
     if "layer" in spec:
-        return alt.LayerChart(**spec | {"layer": [as_chart(layer) for layer in spec["layer"]]})
-    return alt.Chart(**spec | {"encoding": alt.FacetedEncoding(**spec["encoding"])})
+        layers: figures.Spec = {"layer": [as_chart(layer) for layer in spec["layer"]]}
+        return alt.LayerChart(**spec | layers)
+    encoding: figures.Spec = {"encoding": alt.FacetedEncoding(**spec["encoding"])}
+    return alt.Chart(**spec | encoding)
 
 
 def colour_by(field: str, colours: Mapping[str, str], title: str | None = None) -> alt.Color:
