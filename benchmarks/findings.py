@@ -66,9 +66,10 @@ def cells(made):
     usual, (low, high) = random.with_twins["macro_f1"], honest.intervals["macro_f1"]
     unseen = sum(one.level == "devices" and one.is_proven for one in honest.classes.values())
     fall = next((one for one in made.falls if one.level == "strictest"), None)
+    shared = "Shared devices" if 2 * unseen > len(made.labels) else "Shared devices or neighbours"
     falls = {
         "Twins": usual - random.metrics["macro_f1"],
-        "Shared devices" if unseen else "Neighbouring rows": (
+        shared if unseen else "Neighbouring rows": (
             fall.before["macro_f1"] - fall.after["macro_f1"] if fall else 0
         ),
     }

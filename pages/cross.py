@@ -1,5 +1,6 @@
 """Cross-dataset: starting a study, mapping columns to concepts, and the results."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -180,7 +181,7 @@ def present(cross: Cross) -> None:
         st.info(f"Synthetic data: {plain(', '.join(synthetic))}.", icon=":material/science:")
     st.markdown(f"**Features:** {plain(listing(map(results.marked, cross.features), 30))}")
     caveats(cross.notes, cross.failures)
-    views = {
+    views: dict[str, Callable[[Cross], object]] = {
         "Matrix": _matrix,
         "Why it fails": _why,
         "What helps": _helps,

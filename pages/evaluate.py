@@ -11,7 +11,15 @@ from splitproof.cache.jobs import Job
 from splitproof.cache.results import stored_evaluations
 from splitproof.core.common.errors import InputError
 from splitproof.core.common.files import atomic_file, fingerprint
-from splitproof.core.common.text import BLANK, cell, listing, percent, plural, span, words
+from splitproof.core.common.text import (
+    BLANK,
+    brief_score,
+    listing,
+    percent,
+    plural,
+    span,
+    words,
+)
 from splitproof.core.common.workspace import workspace
 from splitproof.core.evaluation.results import (
     LEVEL_TITLES,
@@ -29,7 +37,7 @@ from splitproof.core.reports.aliases import device_alias
 from splitproof.core.reports.charts import evaluation as charts
 from splitproof.core.reports.charts.models import confusion_matrix
 from splitproof.core.runs.run import Run
-from splitproof.core.splits.folds import MAX_FOLDS
+from splitproof.core.splits.folds import MAX_FOLDS, Level
 from splitproof.pages.parts import choices, show
 from splitproof.pages.parts.access import is_visitor
 from splitproof.pages.parts.commands import Words, option
@@ -40,7 +48,7 @@ from splitproof.pages.parts.runs import require_run
 from splitproof.pages.parts.text import advice, plain
 
 POLL_SECONDS = 1
-KEPT_APART = {
+KEPT_APART: dict[Level, str] = {
     "strictest": "For each class, the strictest of devices, captures and blocks that it allows.",
     "random": "Nothing is kept apart. With its twins, this is the usual published figure.",
     "blocks": "Consecutive blocks of each class, with a gap, and sessions whole.",
@@ -92,7 +100,8 @@ def form(run: Run, is_first: bool) -> Job | None:
             own = _own_model(run)
         fields = [[word for name in models for word in ("--model", name)], own]
         if not models and own == []:
-            fields.append(_refuse("Choose a model, or name your own.", left))
+            _refuse("Choose a model, or name your own.", left)
+            fields.append(None)
         first, second, third = st.columns(3)
         with first:
             fields.append(_task(models))
@@ -129,11 +138,13 @@ def _own_model(run: Run) -> Words | None:
     module, _, name = typed.rpartition(":")
     is_file = module.endswith(".py")
     if not all(map(str.isidentifier, name.split(".") + ([] if is_file else module.split(".")))):
-        return _refuse("Write it as module:object, such as detectors:make_model.")
+        _refuse("Write it as module:object, such as detectors:make_model.")
+        return None
     try:
         return option("model", f"{resolve_path(module, {})}:{name}" if is_file else typed)
     except InputError as error:
-        return _refuse(str(error))
+        _refuse(str(error))
+        return None
 
 
 def _task(models: Sequence[str]) -> Words | None:
@@ -141,7 +152,8 @@ def _task(models: Sequence[str]) -> Words | None:
     about = "What a model names. False alarms and attack recall follow from any of them."
     task = choices.one_of("Task", "e.task", {name: words(name) for name in tasks}, help=about)
     if task != "binary" and (limited := [title(n) for n in models if MODELS[n].is_benign_only]):
-        return _refuse(f"Choose Binary: only benign rows train {listing(limited)}.")
+        _refuse(f"Choose Binary: only benign rows train {listing(limited)}.")
+        return None
     return ["--task", task]
 
 
@@ -153,7 +165,8 @@ def _features(run: Run) -> Words | None:
     # The command separates names with commas.
     names = {name: name for name in _columns(run) if "," not in name}
     if not (listed := choices.some_of("Columns to use", "e.columns", names)):
-        return _refuse("Choose at least one column.")
+        _refuse("Choose at least one column.")
+        return None
     return option("features", ",".join(listed))
 
 
@@ -192,7 +205,8 @@ def _folds(run: Run) -> Words | None:
         folds = choices.whole_number("Folds", "e.folds", usual.folds, 2, MAX_FOLDS)
         seed = choices.whole_number("Seed", "e.seed", usual.seed, 0, 2**30 - 1)
     if "group" in levels and not group:
-        return _refuse(f"The level {LEVEL_TITLES['group']} needs a column to group by.", second)
+        _refuse(f"The level {LEVEL_TITLES['group']} needs a column to group by.", second)
+        return None
     if group and levels and "group" not in levels:
         levels = [*levels, "group"]
     pairs: list[tuple[str, object]] = [("level", level) for level in levels]
@@ -227,7 +241,7 @@ def headline(results: Sequence[LevelResult], is_running: bool = False) -> None:
     cards = [
         (
             "Usual figure",
-            cell(usual and usual.with_twins["macro_f1"], 2),
+            brief_score(usual.with_twins["macro_f1"] if usual else None),
             f"Macro-F1 on random rows, with twins. {absent * (usual is None)}",
         )
     ]
@@ -246,7 +260,7 @@ def _strict_cards(strict: LevelResult, usual: LevelResult | None) -> list[tuple[
     about = f"Macro-F1 at the level {LEVEL_TITLES[strict.level]}, without twins."
     if interval := strict.intervals.get("macro_f1"):
         about += " 95% interval: {:.2f} to {:.2f}.".format(*interval)
-    cards = [("Honest figure", cell(strict.metrics["macro_f1"], 2), about)]
+    cards = [("Honest figure", brief_score(strict.metrics["macro_f1"]), about)]
     if (rate := strict.metrics["false_alarm_rate"]) is not None:
         about = "Of benign rows at that level"
         if usual:
@@ -351,7 +365,7 @@ def _classes(evaluation: Evaluation, model: str) -> None:
         for metric in get_args(charts.ClassMetric):
             interval = one.intervals.get(metric)
             around = " ({:.2f} to {:.2f})".format(*interval) if interval else ""
-            row[TITLES[metric]] = cell(getattr(one, metric), 2) + around
+            row[TITLES[metric]] = brief_score(getattr(one, metric)) + around
         rows.append(row)
     score_table(rows)
     st.caption(
@@ -423,7 +437,7 @@ def _unknown_attacks(evaluation: Evaluation, model: str) -> None:
             f"Each holdout class against the known rows, by the {plain(score)} score. An AUROC of "
             "0.5 is chance."
         )
-        score_table(holdout_rows(result, score))  # type: ignore[arg-type]
+        score_table(holdout_rows(result.holdouts, score))
 
 
 def _fold_table(evaluation: Evaluation, model: str) -> None:

@@ -332,7 +332,7 @@ def open_set(bench: Bench) -> None:
 
 def _holdout_rows(bench: Bench, result: Result, kind: str) -> tables.Rows:
     """With the catch at the chosen threshold in place of the stored ones."""
-    rows = tables.holdout_rows(result, kind)
+    rows = tables.holdout_rows(result.holdouts, kind)
     if (scores := scores_of(bench).get(result.model)) is None:
         return rows
     threshold = pick_threshold(bench, result.model)

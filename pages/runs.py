@@ -1,5 +1,6 @@
 """Runs: downloads, verification, comparison, the history and the trash."""
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -186,7 +187,7 @@ def _facts(run: Run, other: Run) -> dict[str, str]:
     return facts
 
 
-TABS = {
+TABS: dict[str, Callable[[Run], object]] = {
     "Hand over": download_panel,
     "Verify": verification,
     "Compare": compare,

@@ -70,6 +70,18 @@ def cell(value: object, decimals: int = 3) -> str:
     return str(value)
 
 
+def brief_score(value: float | None) -> str:
+    """Two decimals, or as many as keep an imperfect score from looking perfect.
+
+    >>> brief_score(0.861), brief_score(0.9962), brief_score(0.99996), brief_score(1)
+    ('0.86', '0.996', '0.99996', '1.00')
+    """
+    if value is None:
+        return BLANK
+    decimals = next((n for n in range(2, 9) if round(value, n) < 1), 2)
+    return f"{value:.{decimals}f}"
+
+
 def span(interval: tuple[float, float] | None) -> str | None:
     """
     >>> span((0.4385, 1))

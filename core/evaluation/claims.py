@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from splitproof.core.common.text import listing, percent, plural
+from splitproof.core.common.text import brief_score, listing, percent, plural
 from splitproof.core.evaluation.results import PROVEN_ROWS, Evaluation, LevelResult
 from splitproof.core.models.zoo import title
 from splitproof.core.splits.folds import Level
@@ -43,14 +43,15 @@ def _headline(evaluation: Evaluation, result: LevelResult) -> str:
     if score is None:
         return f"{name} has no score at the level {result.level}: every row has a training twin."
     low, high = result.intervals["macro_f1"]
+    interval = f"95% interval {brief_score(low)} to {brief_score(high)}"
     sentence = (
-        f"{name} has a macro-F1 of {score:.2f} (95% interval {low:.2f} to {high:.2f}) at the "
+        f"{name} has a macro-F1 of {brief_score(score)} ({interval}) at the "
         f"level {result.level}, without duplicate rows (twins)"
     )
     if usual := evaluation.result("random", result.model):
         sentence += (
             f"; the usual figure, from random folds with the twins left in, is "
-            f"{usual.with_twins['macro_f1']:.2f}"
+            f"{brief_score(usual.with_twins['macro_f1'])}"
         )
     trivial = result.baseline["macro_f1"] or 0
     if low <= trivial:
@@ -82,9 +83,9 @@ def _stricter(evaluation: Evaluation, result: LevelResult) -> Iterator[str]:
     for fall, name, ours, theirs in sorted(falls, key=lambda one: -one[0])[:MOST_NAMED]:
         if fall > NOTABLE_FALL:
             yield (
-                f"{name} has a recall of {ours.recall:.2f} in other {ours.level}, from "
-                f"{plural(ours.train_rows, 'training row')}, but {theirs.recall:.2f} on unseen "
-                f"devices, from {theirs.train_rows:,}."
+                f"{name} has a recall of {brief_score(ours.recall)} in other {ours.level}, from "
+                f"{plural(ours.train_rows, 'training row')}, but {brief_score(theirs.recall)} on "
+                f"unseen devices, from {theirs.train_rows:,}."
             )
 
 

@@ -177,7 +177,7 @@ def preprocessing_summary(run: RunFiles) -> str:
         _answers(run),
         verdict_line(run),
         _text(run.judgement.headline),
-        *map(_text, disclosures(run)),
+        *map(_text, disclosures(run.card, run.measurements.guards)),
         _table(["Split", "Rows"], [[name, f"{count:,}"] for name, count in rows.items()]),
         f"Zero-day mode: {_text(split.zero_day.mode)}. {_text(split.zero_day.reason)}",
         "## Gates",

@@ -1,15 +1,15 @@
 """Choices in a run's settings that can change its verdict, and that no gate shows."""
 
 from splitproof.core.common.text import listing, plural
+from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.features.selection import Guards
-from splitproof.core.runs.records import RunFiles
 
 MOST_NAMES = 12
 
 
-def disclosures(run: RunFiles) -> tuple[str, ...]:
+def disclosures(card: DatasetCard, guards: Guards | None) -> tuple[str, ...]:
     """Plain sentences, to show beside the verdict."""
-    card, guards, usual, found = run.card, run.measurements.guards, Guards(), []
+    usual, found = Guards(), []
     looser = [
         f"{name} {limit:g} (default {getattr(usual, name):g})"
         for name, limit in guards or ()

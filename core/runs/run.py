@@ -86,7 +86,8 @@ class Run(Displayed, RunFiles):
         self._refuse(differences(self._stored.judgement, fresh, "judgement"))
         if self.expected_id() != self.run_id:
             self._refuse(["its settings or sources are not those that its id names"])
-        return fresh.with_later_gates().model_copy(update={"disclosures": disclosures(self)})
+        disclosed = disclosures(self.card, self.measurements.guards)
+        return fresh.with_later_gates().model_copy(update={"disclosures": disclosed})
 
     @property
     def summary(self) -> Summary:

@@ -217,7 +217,7 @@ def verify_run(
         return Verification.of(contracts, UNVERIFIED)
     contracts["scientific_gate"] = contracts["scientific_gate"].noting(rules_note(run.rules))
     found = Verification.of(contracts, run.verdict, run.judgement.headline, hashed)
-    return found.with_answers(run.judgement.summary, disclosures(run))
+    return found.with_answers(run.judgement.summary, disclosures(run.card, run.measurements.guards))
 
 
 def _seal_faults(run: RunFiles) -> Iterator[str]:

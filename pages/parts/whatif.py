@@ -14,6 +14,7 @@ from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.gates.gate import Gate, Measurements
 from splitproof.core.gates.verdict import GATES, Judgement, judge
 from splitproof.core.runs.config import Config
+from splitproof.core.runs.disclosures import disclosures
 from splitproof.core.runs.preview import with_data_defaults
 from splitproof.core.runs.run import Run
 from splitproof.core.splits.settings import resolve_holdouts
@@ -112,7 +113,9 @@ class View:
     def judgement(self) -> Judgement:
         if self.run and not self.is_preview:
             return self.run.judgement
-        return judge(self.measured, self.config.thresholds, self.config.waivers)
+        judged = judge(self.measured, self.config.thresholds, self.config.waivers)
+        disclosed = disclosures(self.card, self.measured.guards)
+        return judged.model_copy(update={"disclosures": disclosed})
 
     @property
     def key(self) -> list[object]:

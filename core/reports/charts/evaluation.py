@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import altair as alt
 
-from splitproof.core.common.text import BLANK, span
+from splitproof.core.common.text import BLANK, brief_score, span
 from splitproof.core.evaluation.results import (
     LEVEL_TITLES,
     PROVEN_ROWS,
@@ -138,8 +138,8 @@ def _cell(found: ClassResult | None, metric: ClassMetric) -> dict[str, Any]:
     is_proven = bool(found and found.is_proven)
     return {
         "value": score if is_proven else None,
-        "text": BLANK if score is None else f"{score:.2f}{'' if is_proven else '*'}",
-        "interval": span(found and found.intervals.get(metric)) or BLANK,
+        "text": BLANK if score is None else f"{brief_score(score)}{'' if is_proven else '*'}",
+        "interval": span(found.intervals.get(metric) if found else None) or BLANK,
         "scored": found.scored_rows if found else 0,
         "trained": found.train_rows if found else 0,
         "proves": LEVEL_TITLES[found.level] if found and is_proven else "No level",
