@@ -139,7 +139,7 @@ if __name__ == "__main__":
     parser.add_argument("--home", type=Path, default=os.environ.get("SPLITPROOF_HOME"))
     given = parser.parse_args()
     if given.run and not given.home:
-        parser.error("--run needs --home: the workspace that holds its census.")
+        parser.error("--run needs --home: the workspace that holds its index.")
     if given.run:
         folder, home = given.run.resolve(), given.home.resolve()
         measuring.main(lambda bench: measure(bench, folder.name, folder, home))

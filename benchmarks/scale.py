@@ -28,7 +28,7 @@ from splitproof.core.runs.preview import plan
 run = load_run(sys.argv[1])
 for change in {"seed": 1}, {"holdout": "sql_injection"}, {"ratios": (60, 20, 20)}:
     start = time.perf_counter()
-    judge(plan(run.census(), run.config.updated(**change)))
+    judge(plan(run.index(), run.config.updated(**change)))
     print(round(time.perf_counter() - start, 2), file=open(sys.argv[2], "a"))
 """
 EVIDENTLY = """

@@ -64,13 +64,13 @@ def best_of(problem, assignments):
 def run(bench):
     warnings.filterwarnings("ignore", "The least populated class")
     for path in measuring.samples(*DATASETS):
-        census = load_index(path)
-        cells, roles = census.cells, ClassRoles.of(census.table.card, ())
+        indexed = load_index(path)
+        cells, roles = indexed.cells, ClassRoles.of(indexed.table.card, ())
         problem = device_problem(cells, roles, Config(), route(cells, roles, 0.1))
         parts = problem.objective, problem.units, problem.base
         unit, label = (
-            problem.unit_of_group[cells.device][census.index.cell],
-            cells.label[census.index.cell],
+            problem.unit_of_group[cells.device][indexed.index.cell],
+            cells.label[indexed.index.cell],
         )
         is_free = (unit < len(problem.units)) & roles.is_known[label]
         unit, label = unit[is_free], label[is_free]

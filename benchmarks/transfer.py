@@ -60,14 +60,14 @@ def memory(bench, rows):
     first, again = (bench.splitproof("cross", *corpora.values(), home=home) for _ in range(2))
     bench.report(
         f"two synthetic datasets of {rows:,} rows",
-        with_census=first,
+        with_index=first,
         again=again,
         own_memory_gb=own_memory_gb(list(corpora.values()), home),
     )
 
 
 def own_memory_gb(paths, home):
-    """The peak without the census's mapped files, which the system can drop at any time."""
+    """The peak without the index's mapped files, which the system can drop at any time."""
     command = [sys.executable, "-P", "-m", "splitproof.core.cli", "cross", *paths]
     environment = os.environ | {"SPLITPROOF_HOME": str(home)}
     process, peak = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL), 0

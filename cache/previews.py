@@ -1,4 +1,4 @@
-"""Previews of a dataset's splits, from its census alone."""
+"""Previews of a dataset's splits, from its index alone."""
 
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ from splitproof.core.splits.statistics import SplitFacts
 
 
 @lru_cache(maxsize=4)
-def census(key: str) -> DatasetIndex:
+def dataset_index(key: str) -> DatasetIndex:
     return open_index(key)
 
 
@@ -32,7 +32,7 @@ def split_facts(key: str, config: Config) -> SplitFacts:
 
 @lru_cache(maxsize=32)
 def _split(key: str, settings: SplitSettings) -> SplitPlan:
-    return plan_split(census(key), Config(**dict(settings)))
+    return plan_split(dataset_index(key), Config(**dict(settings)))
 
 
 @lru_cache(maxsize=32)
@@ -40,7 +40,7 @@ def _planned(key: str, settings: SplitSettings) -> Measurements:
     config = Config(**dict(settings))
     return cached(
         Measurements,
-        lambda: plan(census(key), config, _split(key, settings)),
+        lambda: plan(dataset_index(key), config, _split(key, settings)),
         *("plan", key, config.toml()),
     )
 
@@ -48,6 +48,6 @@ def _planned(key: str, settings: SplitSettings) -> Measurements:
 def holdout_ranking(key: str, config: Config) -> tuple[HoldoutChoice, ...]:
     return cached(
         tuple[HoldoutChoice, ...],
-        lambda: rank_holdouts(census(key), config),
+        lambda: rank_holdouts(dataset_index(key), config),
         *("holdouts", key, config.ratios, config.min_train_share),
     )

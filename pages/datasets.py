@@ -179,7 +179,7 @@ def _names(text: str) -> list[str]:
 
 
 def summary(view: View, source: Path | None) -> None:
-    card, cells = view.card, previews.census(view.census_key).cells
+    card, cells = view.card, previews.dataset_index(view.index_key).cells
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container():
             verdict.run_header(card, view.run)
@@ -211,8 +211,8 @@ def summary(view: View, source: Path | None) -> None:
         st.caption(f":material/info: {plain(note)}")
     show.tabs(
         {
-            "Classes and devices": lambda: _sizes(view.census_key, cells),
-            "Devices by class": lambda: _devices_by_class(view.census_key, cells),
+            "Classes and devices": lambda: _sizes(view.index_key, cells),
+            "Devices by class": lambda: _devices_by_class(view.index_key, cells),
             "Columns and labels": lambda: role_editor(card, source),
             "Files": lambda: _files(card),
         }

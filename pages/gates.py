@@ -165,7 +165,7 @@ def holdout_ranking(view: View) -> None:
         st.caption("Their split is fixed. Build the governed split to try holdouts.")
         governed_split_button(view)
         return
-    choices = previews.holdout_ranking(view.census_key, view.config)
+    choices = previews.holdout_ranking(view.index_key, view.config)
     if not choices:
         st.caption("Nothing can be held out: a detector needs an attack class to train on.")
         return

@@ -287,36 +287,36 @@ class _Contents(Record):
 def load_index(
     source: Any, options: ReadOptions | None = None, progress: Progress = silent
 ) -> DatasetIndex:
-    """The census of a file, a folder or a frame."""
+    """The index of a file, a folder or a frame."""
     return index_of(load_table(source, options or ReadOptions(), progress), progress)
 
 
 def index_of(
     table: Table, progress: Progress = silent, check: Callable[[], object] = lambda: None
 ) -> DatasetIndex:
-    """`check` can keep a new census from being stored, by raising."""
+    """`check` can keep a new index from being stored, by raising."""
     folder = _folder(table.key)
     with FileLock(folder.with_suffix(".lock")):
         try:
             return _read(folder, table)
         except OSError, ValueError, EOFError, pl.exceptions.PolarsError:
             try:
-                census = build_index(table, progress)
+                indexed = build_index(table, progress)
             finally:
                 check()
-            _write(folder, census)
-            del census
+            _write(folder, indexed)
+            del indexed
             release_memory()
         # Mapped from disk, what an audit does not touch takes no memory.
         return replace(_read(folder, None), table=table)
 
 
 def open_index(key: str) -> DatasetIndex:
-    """A stored census by its table's key, for previews. It reads no source file."""
+    """A stored index by its table's key, for previews. It reads no source file."""
     try:
         return _read(_folder(key), None)
     except OSError, ValueError, EOFError, pl.exceptions.PolarsError:
-        raise InputError("This dataset's census is not in the workspace: open it again.") from None
+        raise InputError("This dataset's index is not in the workspace: open it again.") from None
 
 
 def _folder(key: str) -> Path:
@@ -335,18 +335,18 @@ def _save(path: Path, array: np.ndarray) -> None:
         stream.write(array.reshape(-1).data)
 
 
-def _write(folder: Path, census: DatasetIndex) -> None:
+def _write(folder: Path, indexed: DatasetIndex) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     sweep_indexes(folder.parent.glob("*/contents"))
     folder.mkdir()
     for name, kind in GROUPS.items():
         for field in fields(kind):
-            _save(folder / f"{name}.{field.name}.npy", getattr(getattr(census, name), field.name))
-    write_rows(census.cells.frame(), folder / "cells.parquet")
+            _save(folder / f"{name}.{field.name}.npy", getattr(getattr(indexed, name), field.name))
+    write_rows(indexed.cells.frame(), folder / "cells.parquet")
     contents = _Contents(
-        table=census.table,
-        constant=census.constant,
-        signatures_sha256=census.signatures_sha256,
+        table=indexed.table,
+        constant=indexed.constant,
+        signatures_sha256=indexed.signatures_sha256,
         checksums={path.name: _checksum(path) for path in folder.iterdir()},
     )
     save_entry(folder / "contents", contents.model_dump(mode="json"))
@@ -356,7 +356,7 @@ def _read(folder: Path, table: Table | None) -> DatasetIndex:
     """With the table at hand this may end in a sealed run, so every byte is checked first."""
     contents = _Contents.model_validate(load_entry(folder / "contents"))
     if table and any(_checksum(folder / n) != value for n, value in contents.checksums.items()):
-        raise ValueError("the stored census is damaged")
+        raise ValueError("the stored index is damaged")
     table = table or contents.table
 
     def arrays(name: str) -> list[np.ndarray]:

@@ -40,7 +40,7 @@ class Inspection(Record):
     problem: str | None
     """Why the data cannot be audited as it is read now."""
     key: str | None
-    """Opens the census, once it has been taken."""
+    """Opens the dataset index, once it is made."""
     rows_without_device: int
     rows_with_time: int
     largest_devices: tuple[DeviceCount, ...]

@@ -284,8 +284,8 @@ def _run_of(
             )
         return run
     read = ReadOptions.from_user(reading)
-    census = load_index(source, read, progress)
-    card, cells, key = census.table.card, census.cells, census.table.key
+    indexed = load_index(source, read, progress)
+    card, cells, key = indexed.table.card, indexed.cells, indexed.table.key
     folder = workspace("runs") / f"evaluated-{key[:12]}" if out is None else Path(out)
     if (run := as_run(folder)) and run.table.key == key:
         return run

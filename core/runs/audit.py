@@ -198,11 +198,11 @@ def as_run(source: Any) -> Run | None:
     return load_run(source) if is_sealed or isinstance(source, Run) else None
 
 
-def governed_assignment(config: Config, census: DatasetIndex) -> tuple[Assignment, Config, str]:
-    config = with_data_defaults(census, config)
-    kind = kind_of(census.cells, config)
-    roles, tags = class_roles(census.table.card, config, kind), partial(read_tag, census.table)
-    return assign_rows(census.cells, census.index, tags, roles, config), config, kind
+def governed_assignment(config: Config, indexed: DatasetIndex) -> tuple[Assignment, Config, str]:
+    config = with_data_defaults(indexed, config)
+    kind = kind_of(indexed.cells, config)
+    roles, tags = class_roles(indexed.table.card, config, kind), partial(read_tag, indexed.table)
+    return assign_rows(indexed.cells, indexed.index, tags, roles, config), config, kind
 
 
 def check(
@@ -252,8 +252,8 @@ def check_again(
         return seal(run.table, splitter, "check", run_folder(out, "check"), progress)
 
 
-def given_assignment(config: Config, census: DatasetIndex) -> tuple[Assignment, Config, str]:
-    card, split_code = census.table.card, given_splits(census.table.card)
+def given_assignment(config: Config, indexed: DatasetIndex) -> tuple[Assignment, Config, str]:
+    card, split_code = indexed.table.card, given_splits(indexed.table.card)
     for name in {source.path.partition("/")[0] for source in card.sources} | {"train", "test"}:
         if SPLITS.index(name) not in split_code:
             raise InputError(f"The {name} data has no rows.")

@@ -73,7 +73,7 @@ class Baseline(Record):
 
 @dataclass(frozen=True)
 class _BaselineSplits:
-    census: DatasetIndex
+    indexed: DatasetIndex
     roles: ClassRoles
     config: Config
     columns: Sequence[Column]
@@ -82,23 +82,23 @@ class _BaselineSplits:
     read: Reader
 
     def of_cells(self, split_code: np.ndarray) -> Values:
-        sampled = split_code[self.census.index.cell[self.rows]]
-        return self._measure(SplitCounts.of_cells(self.census.twins, split_code), sampled)
+        sampled = split_code[self.indexed.index.cell[self.rows]]
+        return self._measure(SplitCounts.of_cells(self.indexed.twins, split_code), sampled)
 
     def of_rows(self, split_code: np.ndarray) -> Values:
         return self._measure(
-            SplitCounts.of_rows(self.census.index, split_code), split_code[self.rows]
+            SplitCounts.of_rows(self.indexed.index, split_code), split_code[self.rows]
         )
 
     def random(self, seed: int) -> Values:
-        cells = self.census.cells
-        label = cells.label.astype(np.min_scalar_type(len(cells.classes)))[self.census.index.cell]
+        cells = self.indexed.cells
+        label = cells.label.astype(np.min_scalar_type(len(cells.classes)))[self.indexed.index.cell]
         split_code = random_split(label, self.config.ratios, seed)
         split_code[~(self.roles.is_known | self.roles.is_holdout)[label]] = UNKNOWN_LABEL
         return self.of_rows(split_code)
 
     def simple_device(self, seed: int) -> Values:
-        cells = self.census.cells
+        cells = self.indexed.cells
         split_code = np.concatenate(
             (shuffled_devices(len(cells.devices), self.config.ratios, seed), [TEST])
         )
@@ -108,17 +108,17 @@ class _BaselineSplits:
         )
 
     def greedy(self) -> Values:
-        split = split_devices(self.census.cells, self.roles, self.config, plain_greedy=True)
+        split = split_devices(self.indexed.cells, self.roles, self.config, plain_greedy=True)
         return self.of_cells(split.split_code)
 
     def _measure(self, split_counts: SplitCounts, sampled: np.ndarray) -> Values:
-        cells, roles = self.census.cells, self.roles
+        cells, roles = self.indexed.cells, self.roles
         is_known, is_holdout = roles.is_known[cells.label], roles.is_holdout[cells.label]
         shared = overlap(cells, split_counts, split_counts.split_code, is_known, (VALIDATION, TEST))
         rows = np.bincount(split_counts.split_code, split_counts.rows, SPLIT_CODES)
         held = is_holdout[split_counts.cell]
         held_rows = np.bincount(split_counts.split_code[held], split_counts.rows[held], SPLIT_CODES)
-        layout = RowOrder.of(cells, self.census.index.cell[self.rows], sampled, roles)
+        layout = RowOrder.of(cells, self.indexed.index.cell[self.rows], sampled, roles)
         drifts, dependencies = [], []
         for column in self.columns:
             binned = bin_column(self.read, column, layout)
@@ -144,7 +144,7 @@ class _BaselineSplits:
 
 
 def compare(
-    census: DatasetIndex,
+    indexed: DatasetIndex,
     split_code: np.ndarray,
     roles: ClassRoles,
     config: Config,
@@ -152,20 +152,20 @@ def compare(
     progress: Progress,
 ) -> tuple[Baseline, ...]:
     """The baselines route nothing, repair nothing and use every numeric column."""
-    card, rows = census.table.card, len(census.index)
+    card, rows = indexed.table.card, len(indexed.index)
     names = set(sampled_names(card))
-    stride = max(1, round(len(census.sample.rows) / max(FEATURE_ROWS, FEATURE_SHARE * rows)))
+    stride = max(1, round(len(indexed.sample.rows) / max(FEATURE_ROWS, FEATURE_SHARE * rows)))
     columns = [column for column in card.columns if column.name in names]
-    read = SampleReader(census.sample, card, stride)
+    read = SampleReader(indexed.sample, card, stride)
     ranked = {column.name: _ranks(read(column.name)) for column in columns}
     bench = _BaselineSplits(
-        census, roles, config, columns, census.sample.rows[::stride], ranked.__getitem__
+        indexed, roles, config, columns, indexed.sample.rows[::stride], ranked.__getitem__
     )
     seeds = range(config.seed, config.seed + SEEDS)
     trials: list[tuple[str, Callable[[], Values]]] = [
         ("random", partial(bench.random, s)) for s in seeds
     ]
-    if len(census.cells.devices) >= 3:
+    if len(indexed.cells.devices) >= 3:
         trials += [("simple_device", partial(bench.simple_device, seed)) for seed in seeds]
     if config.split == "device":
         trials.append(("greedy", bench.greedy))

@@ -248,7 +248,7 @@ class Derived:
 
 
 def derive(
-    census: DatasetIndex,
+    indexed: DatasetIndex,
     assignment: Assignment,
     config: Config,
     kind: str,
@@ -256,8 +256,8 @@ def derive(
     retained: list[str] | None = None,
 ) -> Derived:
     """`retained` names the features to fit, where those are not the ones selected here."""
-    card, split_code = census.table.card, assignment.split_code
-    measured = measure_exactly(census, assignment, config, kind, progress)
+    card, split_code = indexed.table.card, assignment.split_code
+    measured = measure_exactly(indexed, assignment, config, kind, progress)
     release_memory()
     candidates = card.names("feature")
     names = [
@@ -266,15 +266,15 @@ def derive(
     is_known = class_roles(card, config, kind).is_known
     return Derived(
         measurements=measured,
-        preprocessor=_fit(census, split_code == TRAIN, names, progress),
+        preprocessor=_fit(indexed, split_code == TRAIN, names, progress),
         proof=Proof(
             rows=measured.split.rows,
             zero_day=measured.split.zero_day,
             signature_columns=tuple(sorted(candidates)),
-            signatures_sha256=census.signatures_sha256,
+            signatures_sha256=indexed.signatures_sha256,
             assignment_sha256=assignment_digest(split_code),
         ),
-        device_table=device_assignment(census.cells, census.index.cell, split_code, is_known),
+        device_table=device_assignment(indexed.cells, indexed.index.cell, split_code, is_known),
     )
 
 
@@ -283,8 +283,8 @@ def assignment_digest(split_code: np.ndarray) -> str:
 
 
 def _fit(
-    census: DatasetIndex, in_train: np.ndarray, names: list[str], progress: Progress
+    indexed: DatasetIndex, in_train: np.ndarray, names: list[str], progress: Progress
 ) -> Preprocessor:
-    read = ColumnReader(census.table, np.flatnonzero(in_train))
+    read = ColumnReader(indexed.table, np.flatnonzero(in_train))
     steps = each(lambda n: fit_step(n, read(n)), names, "Fitting the preprocessor", progress)
     return Preprocessor(steps=tuple(steps))

@@ -75,27 +75,27 @@ def class_roles(card: DatasetCard, config: Config, kind: str) -> ClassRoles:
 
 
 def measure_exactly(
-    census: DatasetIndex, assignment: Assignment, config: Config, kind: str, progress: Progress
+    indexed: DatasetIndex, assignment: Assignment, config: Config, kind: str, progress: Progress
 ) -> Measurements:
-    card, cells = census.table.card, census.cells
+    card, cells = indexed.table.card, indexed.cells
     roles, columns = class_roles(card, config, kind), used_columns(card, config, kind)
     progress("Measuring the split", 0, 1)
     split = describe(
         cells,
-        SplitCounts.of_rows(census.index, assignment.split_code),
+        SplitCounts.of_rows(indexed.index, assignment.split_code),
         roles,
         assignment.routing,
         kind=kind,
         ratios=None if kind == GIVEN else config.ratios,
         cost=assignment.cost,
     )
-    layout = RowOrder.of(cells, census.index.cell, assignment.split_code, roles)
+    layout = RowOrder.of(cells, indexed.index.cell, assignment.split_code, roles)
     read: Reader
-    if census.is_sample_whole and {c.name for c in columns} <= set(sampled_names(card)):
-        read = SampleReader(census.sample, card)
+    if indexed.is_sample_whole and {c.name for c in columns} <= set(sampled_names(card)):
+        read = SampleReader(indexed.sample, card)
     else:
         assert layout.order is not None
-        read, layout = ColumnReader(census.table, layout.order), replace(layout, order=None)
+        read, layout = ColumnReader(indexed.table, layout.order), replace(layout, order=None)
     features = measure_columns(read, columns, layout, split.evaluated, progress=progress)
     if kind == GIVEN:
         reason = "In the files, so it counts as used."
@@ -112,36 +112,36 @@ class SplitPlan:
     facts: SplitFacts
     roles: ClassRoles
     sample_split_code: np.ndarray
-    """The split code of each row of the census's sample."""
+    """The split code of each row of the index's sample."""
 
 
-def with_data_defaults(census: DatasetIndex, config: Config) -> Config:
+def with_data_defaults(indexed: DatasetIndex, config: Config) -> Config:
     """The settings with the data's defaults filled in: class names, and the kind of split."""
-    holdouts = resolve_holdouts(census.table.card, config.holdout)
-    return config.model_copy(update={"holdout": holdouts, "split": kind_of(census.cells, config)})
+    holdouts = resolve_holdouts(indexed.table.card, config.holdout)
+    return config.model_copy(update={"holdout": holdouts, "split": kind_of(indexed.cells, config)})
 
 
-def plan_split(census: DatasetIndex, config: Config) -> SplitPlan:
+def plan_split(indexed: DatasetIndex, config: Config) -> SplitPlan:
     """The rows' side of a plan: exact for a device split, and whenever the sample is whole."""
-    config, cells, sample = with_data_defaults(census, config), census.cells, census.sample
-    roles, kind = ClassRoles.of(census.table.card, config.holdout or ()), kind_of(cells, config)
+    config, cells, sample = with_data_defaults(indexed, config), indexed.cells, indexed.sample
+    roles, kind = ClassRoles.of(indexed.table.card, config.holdout or ()), kind_of(cells, config)
     require_known_rows(cells, roles)
     if kind == "device":
         split = split_devices(cells, roles, config)
-        is_known, cell = roles.is_known[cells.label], census.index.cell[sample.rows]
-        assigned = SplitCounts.of_cells(census.twins, split.split_code)
+        is_known, cell = roles.is_known[cells.label], indexed.index.cell[sample.rows]
+        assigned = SplitCounts.of_cells(indexed.twins, split.split_code)
         split_code = assigned.quarantine(sample.group, split.split_code[cell], is_known[cell])
         split_counts, routing, cost = assigned.quarantined(is_known), split.routing, split.cost
     else:
         index, tags = (
-            census.index.take(sample.rows),
+            indexed.index.take(sample.rows),
             {"time": sample.time, "source_file": sample.file},
         )
         rows = assign_rows(cells, index, tags.__getitem__, roles, config)
         split_code, routing, cost = rows.split_code, rows.routing, None
         split_counts = SplitCounts.of_rows(index, split_code)
         split_counts = replace(
-            split_counts, rows=split_counts.rows * (len(census.index) / len(index))
+            split_counts, rows=split_counts.rows * (len(indexed.index) / len(index))
         )
     facts = describe(
         cells, split_counts, roles, routing, kind=kind, ratios=config.ratios, cost=cost
@@ -149,18 +149,18 @@ def plan_split(census: DatasetIndex, config: Config) -> SplitPlan:
     return SplitPlan(facts, roles, split_code)
 
 
-def plan(census: DatasetIndex, config: Config, split: SplitPlan | None = None) -> Measurements:
+def plan(indexed: DatasetIndex, config: Config, split: SplitPlan | None = None) -> Measurements:
     """What sealing would measure. Features have margins unless the sample is whole."""
-    split, sample = split or plan_split(census, config), census.sample
-    is_sampled = not census.is_sample_whole
-    columns = used_columns(census.table.card, config, split.facts.kind)
+    split, sample = split or plan_split(indexed, config), indexed.sample
+    is_sampled = not indexed.is_sample_whole
+    columns = used_columns(indexed.table.card, config, split.facts.kind)
     stride = max(1, len(sample.rows) // SCREENING_ROWS) if is_sampled else 1
-    features = _measure(census, split, columns, stride)
+    features = _measure(indexed, split, columns, stride)
     if stride > 1:
         # Most features miss a guard by far more than the margin of a small sample.
         choices = select(features, config.guards, None)
         hopeful = {choice.name for choice in choices if choice.retained or not choice.is_sure}
-        closer = _measure(census, split, [c for c in columns if c.name in hopeful], 1)
+        closer = _measure(indexed, split, [c for c in columns if c.name in hopeful], 1)
         features = tuple({feature.name: feature for feature in features + closer}.values())
     return Measurements(
         split=split.facts,
@@ -173,24 +173,24 @@ def plan(census: DatasetIndex, config: Config, split: SplitPlan | None = None) -
 
 
 def _measure(
-    census: DatasetIndex, split: SplitPlan, columns: list[Column], stride: int
+    indexed: DatasetIndex, split: SplitPlan, columns: list[Column], stride: int
 ) -> tuple[FeatureMeasures, ...]:
     """On every `stride`-th row of the sample."""
     cell, split_code = (
-        census.index.cell[census.sample.rows[::stride]],
+        indexed.index.cell[indexed.sample.rows[::stride]],
         split.sample_split_code[::stride],
     )
     measured = measure_columns(
-        SampleReader(census.sample, census.table.card, stride),
+        SampleReader(indexed.sample, indexed.table.card, stride),
         columns,
-        RowOrder.of(census.cells, cell, split_code, split.roles),
+        RowOrder.of(indexed.cells, cell, split_code, split.roles),
         split.facts.evaluated,
-        is_sampled=not census.is_sample_whole,
+        is_sampled=not indexed.is_sample_whole,
     )
-    # The census saw every row of these columns, so no margin hangs over their being constant.
+    # The index saw every row of these columns, so no margin hangs over their being constant.
     return tuple(
         f.model_copy(update={"missing": Estimate(value=f.missing.value)})
-        if f.name in census.constant
+        if f.name in indexed.constant
         else f
         for f in measured
     )
@@ -286,9 +286,9 @@ class HoldoutChoice(Record):
     """The share of all rows that this choice fixes in test."""
 
 
-def rank_holdouts(census: DatasetIndex, config: Config) -> tuple[HoldoutChoice, ...]:
+def rank_holdouts(indexed: DatasetIndex, config: Config) -> tuple[HoldoutChoice, ...]:
     """Every attack class and family as the only holdout, most feasible first. All exact."""
-    card, cells = census.table.card, census.cells
+    card, cells = indexed.table.card, indexed.cells
     attacks = [entry for entry in card.classes if entry.resolved and not entry.benign]
     families = sorted({entry.family for entry in attacks})
     ranked: dict[tuple[str, ...], HoldoutChoice] = {}

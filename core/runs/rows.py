@@ -99,7 +99,7 @@ def with_taxonomy(lines: pl.DataFrame, card: DatasetCard) -> pl.DataFrame:
 class ShardBuilder:
     """Gives, part by part, the rows that a run holds. Sealing writes them; the harness compares."""
 
-    census: DatasetIndex
+    indexed: DatasetIndex
     split_code: np.ndarray
     holdouts: tuple[str, ...]
     preprocessor: Preprocessor
@@ -108,17 +108,17 @@ class ShardBuilder:
     @classmethod
     def of(
         cls,
-        census: DatasetIndex,
+        indexed: DatasetIndex,
         split_code: np.ndarray,
         holdouts: tuple[str, ...],
         preprocessor: Preprocessor,
     ) -> ShardBuilder:
         return cls(
-            census, split_code, holdouts, preprocessor, twins_in_train(census.index, split_code)
+            indexed, split_code, holdouts, preprocessor, twins_in_train(indexed.index, split_code)
         )
 
     def assignments(self, part: Part, span: slice) -> pl.DataFrame:
-        twin = self.census.index.twin[span]
+        twin = self.indexed.index.twin[span]
         return assignment_rows(part.tags, self.split_code[span], twin, self.in_train, self.holdouts)
 
     def features(self, part: Part) -> pl.DataFrame:
@@ -128,7 +128,7 @@ class ShardBuilder:
         self, lines: pl.DataFrame, features: pl.DataFrame, span: slice
     ) -> Iterator[tuple[str, pl.DataFrame]]:
         """Only the first part has empty shards, so that every split has a file to read."""
-        tags = with_taxonomy(lines.select(*POSITION, "class"), self.census.table.card)
+        tags = with_taxonomy(lines.select(*POSITION, "class"), self.indexed.table.card)
         outputs = zip(self.preprocessor.outputs, self.preprocessor.columns(features), strict=True)
         columns = {column.name: column for column in tags.get_columns()}
         for column in [
@@ -153,7 +153,7 @@ def feature_keys(features: pl.DataFrame, rows: int) -> np.ndarray:
 
 
 def retained_twin_share(
-    census: DatasetIndex, split_code: np.ndarray, keys: np.ndarray
+    indexed: DatasetIndex, split_code: np.ndarray, keys: np.ndarray
 ) -> dict[str, float]:
     train, test = keys[split_code == TRAIN], keys[split_code == TEST]
     if not len(train):
@@ -162,9 +162,9 @@ def retained_twin_share(
     order = np.argsort(test)
     test = test[order]
     has_twin = train.take(train.searchsorted(test), mode="clip") == test
-    label = census.cells.label[census.index.cell[split_code == TEST]][order]
+    label = indexed.cells.label[indexed.index.cell[split_code == TEST]][order]
     rows, twins = np.bincount(label), np.bincount(label, has_twin)
-    return {census.cells.classes[n].name: twins[n] / rows[n] for n in np.flatnonzero(rows)}
+    return {indexed.cells.classes[n].name: twins[n] / rows[n] for n in np.flatnonzero(rows)}
 
 
 def write_shards(
@@ -184,7 +184,7 @@ def write_shards(
             hashed[name] = file_sha256(draft / name)
         return lines
 
-    tasks = list(enumerate(part_spans(builder.census.table)))
+    tasks = list(enumerate(part_spans(builder.indexed.table)))
     pieces = (lines.to_arrow() for lines in stream(emit, tasks, "Writing shards", progress))
     first = next(pieces)
     repeating = ["source_file", "device", "class", "split", "reason"]
@@ -195,7 +195,7 @@ def write_shards(
         for piece in pieces:
             writer.write_table(piece)
     return (
-        retained_twin_share(builder.census, builder.split_code, keys)
+        retained_twin_share(builder.indexed, builder.split_code, keys)
         if builder.preprocessor.steps
         else {}
     )

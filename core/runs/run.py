@@ -101,13 +101,13 @@ class Run(Displayed, RunFiles):
         return self._table
 
     @cached_property
-    def census_key(self) -> str:
+    def index_key(self) -> str:
         return self.table.key
 
-    def census(self, progress: Progress = silent) -> DatasetIndex:
-        """For previews of other settings: the workspace's census, else one made from this run."""
+    def dataset_index(self, progress: Progress = silent) -> DatasetIndex:
+        """For previews of other settings: the workspace's index, else one made from this run."""
         with suppress(InputError):
-            return open_index(self.census_key)
+            return open_index(self.index_key)
         return index_of(self.table, progress)
 
     def rows(

@@ -83,18 +83,18 @@ def seal(
     hashed: dict[str, str] = {}
     log = _Log(progress)
     with sealed_folder(out, kind, sources, hashed, software_marks(table)) as draft:
-        # Copying mostly waits for the disk, and finds any damage before the census is stored.
+        # Copying mostly waits for the disk, and finds any damage before the index is stored.
         with beside(partial(copy_data, table, draft, hashed)) as copied:
-            census = index_of(table, log, check=copied)
+            indexed = index_of(table, log, check=copied)
             log("Copying the data", 0, 1)
             dataset = copied()
         log("Assigning rows", 0, 1)
-        assignment, config, split_kind = split(census)
+        assignment, config, split_kind = split(indexed)
         config = config.model_copy(update={"read": table.card.options})
         # From here on, rows come from the run's own copy, whose hashes were just checked.
         _write(draft, records.DATASET, dataset)
-        census = replace(census, table=RunFiles(draft).table)
-        derived = derive(census, assignment, config, split_kind, log)
+        indexed = replace(indexed, table=RunFiles(draft).table)
+        derived = derive(indexed, assignment, config, split_kind, log)
         judgement = judge(derived.measurements, config.thresholds, config.waivers)
         summary = records.Summary(
             run_id=records.run_id(kind, sources, config.toml(), judgement.rules),
@@ -102,11 +102,11 @@ def seal(
             measurements=derived.measurements,
         )
         builder = ShardBuilder.of(
-            census, assignment.split_code, config.holdout or (), derived.preprocessor
+            indexed, assignment.split_code, config.holdout or (), derived.preprocessor
         )
         roles = class_roles(table.card, config, split_kind)
         with beside(
-            partial(compare, census, assignment.split_code, roles, config, judgement)
+            partial(compare, indexed, assignment.split_code, roles, config, judgement)
         ) as naive:
             twin_shares = write_shards(draft, builder, hashed, log)
             health = _health(builder)
@@ -154,14 +154,14 @@ def _write(draft: Path, name: str, content: object) -> None:
 
 
 def _health(builder: ShardBuilder) -> Health:
-    census, split_code = builder.census, builder.split_code
+    indexed, split_code = builder.indexed, builder.split_code
     duplicates: dict[str, float] = {}
     for split, name in enumerate(SPLITS):
-        if len(twin := census.index.twin[split_code == split]):
+        if len(twin := indexed.index.twin[split_code == split]):
             twins = twin[twin != ALONE]
             duplicates[name] = (len(twins) - int(np.count_nonzero(np.bincount(twins)))) / len(twin)
-    read = SampleReader(census.sample, census.table.card)
-    return feature_health(read, builder.preprocessor, split_code[census.sample.rows], duplicates)
+    read = SampleReader(indexed.sample, indexed.table.card)
+    return feature_health(read, builder.preprocessor, split_code[indexed.sample.rows], duplicates)
 
 
 def _write_documents(run: RunFiles, derived: Derived) -> None:

@@ -81,8 +81,8 @@ def source_contract(run: RunFiles, source: Path, progress: Progress) -> Contract
     try:
         table = reread(run.card, source, progress)
         found = {file.sha256: file.path for file in table.card.sources}
-        census = build_index(table, progress)
-        misread = list(_reading_faults(run, census))
+        indexed = build_index(table, progress)
+        misread = list(_reading_faults(run, indexed))
     except DAMAGE as error:
         misread = [str(error).partition("\n")[0].rstrip(".")]
 
@@ -102,7 +102,7 @@ def source_contract(run: RunFiles, source: Path, progress: Progress) -> Contract
 
     def split_faults() -> Iterator[str]:
         if (
-            assignment_digest(governed_assignment(run.config, census)[0].split_code)
+            assignment_digest(governed_assignment(run.config, indexed)[0].split_code)
             != run.proof.assignment_sha256
         ):
             yield "splitting the source again gives another assignment"
@@ -112,14 +112,14 @@ def source_contract(run: RunFiles, source: Path, progress: Progress) -> Contract
     return drawn_otherwise(software) if is_open else contract
 
 
-def _reading_faults(run: RunFiles, census: DatasetIndex) -> Iterator[str]:
-    ours, theirs = run.table, census.table
-    if census.signatures_sha256 != run.proof.signatures_sha256:
+def _reading_faults(run: RunFiles, indexed: DatasetIndex) -> Iterator[str]:
+    ours, theirs = run.table, indexed.table
+    if indexed.signatures_sha256 != run.proof.signatures_sha256:
         yield "the source's rows are not the run's"
     for name in "classes", "columns":
         yield from differences(getattr(ours.card, name), getattr(theirs.card, name), name)
     cells, cell = number_cells(ours)
-    if cells.rows() != census.cells.frame().rows() or not np.array_equal(cell, census.index.cell):
+    if cells.rows() != indexed.cells.frame().rows() or not np.array_equal(cell, indexed.index.cell):
         yield "the source's devices or labels are not the run's"
     if not np.array_equal(read_tag(ours, "time"), read_tag(theirs, "time"), equal_nan=True):
         yield "the source's times are not the run's"

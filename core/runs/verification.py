@@ -54,7 +54,7 @@ ONLY_HASHED = (
 @dataclass(frozen=True)
 class Remeasured:
     run: RunFiles
-    census: DatasetIndex
+    indexed: DatasetIndex
     split_code: np.ndarray
     derived: Derived
     progress: Progress
@@ -70,21 +70,25 @@ class Remeasured:
         split_code = np.concatenate(
             each(lambda task: split_codes_of(read_span(path, task[1], "split", "reason")), spans)
         )
-        census, config = build_index(run.table, progress), run.config
+        indexed, config = build_index(run.table, progress), run.config
         kind = config.split or GIVEN
         roles = class_roles(run.card, config, kind)
         if kind == "device":
-            routing = route(census.cells, roles, config.min_train_share)
+            routing = route(indexed.cells, roles, config.min_train_share)
         else:
             routing = unrouted(roles) if kind in (GIVEN, "random") else by_rows(roles, kind)
         # The search is not repeated: the run's own assignment is what must hold up.
         assignment = Assignment(split_code, routing, run.measurements.split.cost)
-        derived = derive(census, assignment, config, kind, progress, run.measurements.retained)
-        return cls(run, census, split_code, derived, progress)
+        derived = derive(indexed, assignment, config, kind, progress, run.measurements.retained)
+        return cls(run, indexed, split_code, derived, progress)
 
     def protocol_faults(self) -> Iterator[str]:
         """Where the assignment breaks the rules of its own kind of split."""
-        cells, index, split = self.census.cells, self.census.index, self.derived.measurements.split
+        cells, index, split = (
+            self.indexed.cells,
+            self.indexed.index,
+            self.derived.measurements.split,
+        )
         roles = class_roles(self.run.card, self.run.config, split.kind)
         if split.kind == GIVEN and (self.split_code != given_splits(self.run.card)).any():
             yield "rows are not in the split whose files they came from"
@@ -107,7 +111,7 @@ class Remeasured:
     def row_faults(self) -> Iterator[str]:
         """Where the assignments and shards differ from what the data gives."""
         run = self.run
-        builder = ShardBuilder.of(self.census, self.split_code, run.holdouts, run.preprocessor)
+        builder = ShardBuilder.of(self.indexed, self.split_code, run.holdouts, run.preprocessor)
 
         def compare(task: tuple[int, tuple[Part, slice]]) -> dict[str, bool]:
             number, (part, span) = task

@@ -102,7 +102,7 @@ def cross(
         require_free(Path(out))
     with cluster(scheduler):
         drawn, maps, fidelities, notes = _draw(by_name, settings, progress)
-        cards = {name: one.census.table.card for name, one in drawn.items()}
+        cards = {name: one.indexed.table.card for name, one in drawn.items()}
         captures = {
             n: captures_of(card, settings.datasets[n].captures) for n, card in cards.items()
         }
@@ -154,22 +154,22 @@ def _draw(
 ) -> tuple[
     dict[str, DatasetSample], dict[str, ConceptMap], dict[str, dict[str, Fidelity]], list[str]
 ]:
-    censuses = {}
+    indexes = {}
     for name, source in sources.items():
         try:
-            censuses[name] = load_index(source, read_options(settings.datasets[name]), progress)
+            indexes[name] = load_index(source, read_options(settings.datasets[name]), progress)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-    for first, second in combinations(censuses, 2):
-        if censuses[first].table.key == censuses[second].table.key:
+    for first, second in combinations(indexes, 2):
+        if indexes[first].table.key == indexes[second].table.key:
             raise InputError(f"{first} and {second} are the same dataset: give each one once.")
-    cards = {name: census.table.card for name, census in censuses.items()}
+    cards = {name: indexed.table.card for name, indexed in indexes.items()}
     maps = {n: ConceptMap.of(card, settings.datasets[n].concepts) for n, card in cards.items()}
     names, are_concepts = choose_features(cards, maps, settings.features)
 
     def draw(name: str) -> DatasetSample:
         return DatasetSample.of(
-            censuses[name], names, maps[name] if are_concepts else None, settings
+            indexes[name], names, maps[name] if are_concepts else None, settings
         )
 
     drawn = dict(zip(cards, each(draw, list(cards), "Drawing the samples", progress), strict=True))
@@ -203,12 +203,12 @@ def _limits(domains: Sequence[Domain], protocol: str) -> Iterator[str]:
 def _described(
     name: str, drawn: DatasetSample, concepts: ConceptMap, settings: CrossSettings
 ) -> Dataset:
-    card = drawn.census.table.card
+    card = drawn.indexed.table.card
     return Dataset(
         name=name,
         profile=card.profile,
         synthetic=card.synthetic,
-        rows=len(drawn.census.index),
+        rows=len(drawn.indexed.index),
         sampled=len(drawn.rows),
         attack_share=drawn.attack_share,
         governed_split=drawn.split_kind("governed") if "governed" in settings.protocols else None,

@@ -67,7 +67,7 @@ def numbers(values: pl.DataFrame) -> np.ndarray:
 
 @dataclass(frozen=True)
 class DatasetSample:
-    census: DatasetIndex
+    indexed: DatasetIndex
     rows: np.ndarray
     samples: Samples
     attack_share: float
@@ -77,13 +77,13 @@ class DatasetSample:
     @classmethod
     def of(
         cls,
-        census: DatasetIndex,
+        indexed: DatasetIndex,
         names: Sequence[str],
         concepts: ConceptMap | None,
         chosen: CrossSettings,
     ) -> DatasetSample:
         """Reads a part at a time, so only the sample stays in memory."""
-        cells, table = census.cells, census.table
+        cells, table = indexed.cells, indexed.table
         roles = ClassRoles.of(table.card, ())
         require_known_rows(cells, roles)
         is_attack = np.array([not entry.benign for entry in cells.classes])[cells.label]
@@ -96,7 +96,7 @@ class DatasetSample:
         rows, uniform, pieces = [], [], []
         for part, span in part_spans(table):
             lot = random.random(part.rows)
-            taken = np.flatnonzero(lot < rate_of_cell[census.index.cell[span]])
+            taken = np.flatnonzero(lot < rate_of_cell[indexed.index.cell[span]])
             rows.append(taken + span.start)
             uniform.append(lot[taken] < size / sides.sum())
             frame = read_part(part, concepts.columns if concepts else names, taken)
@@ -109,11 +109,11 @@ class DatasetSample:
         if blank:
             values, positions = values.filter(has_value), positions[has_value]
             is_uniform_draw = is_uniform_draw[has_value]
-        code = side[census.index.cell[positions]]
+        code = side[indexed.index.cell[positions]]
         weight = 1 / np.minimum(rate, 1)[code]
         tags = {"code": code, "uniform": is_uniform_draw, "weight": weight}
         return cls(
-            census, positions, Samples(pl.DataFrame(tags), values), sides[1] / sides.sum(), blank
+            indexed, positions, Samples(pl.DataFrame(tags), values), sides[1] / sides.sum(), blank
         )
 
     def notes(self, name: str) -> list[str]:
@@ -121,11 +121,11 @@ class DatasetSample:
             f"{name}: {self.blank:,} rows have no value for any shared concept and are left out."
         )
         notes = [blank] if self.blank else []
-        if len(self.rows) + self.blank == len(self.census.index):
+        if len(self.rows) + self.blank == len(self.indexed.index):
             return notes
         extra = int((~self.samples.tag("uniform")).sum())
         rare = f", with {extra:,} extra rows of its rarer side" if extra else ""
-        used = f"{name}: {len(self.rows):,} of {len(self.census.index):,} rows are used{rare}."
+        used = f"{name}: {len(self.rows):,} of {len(self.indexed.index):,} rows are used{rare}."
         weighted = " Scores are weighted back to its real mix; confusion matrices are not."
         return [*notes, used + weighted if extra else used]
 
@@ -146,18 +146,18 @@ class DatasetSample:
     def split_kind(self, protocol: Protocol) -> SplitKind:
         if protocol == "paper":
             return "random"
-        cells = self.census.cells
-        is_known = ClassRoles.of(self.census.table.card, ()).is_known[cells.label]
+        cells = self.indexed.cells
+        is_known = ClassRoles.of(self.indexed.table.card, ()).is_known[cells.label]
         devices = np.unique(cells.device[is_known & (cells.device != NO_DEVICE)])
         return "device" if len(devices) >= 3 else "stratified"
 
     def domain(self, name: str, protocol: Protocol, seed: int) -> Domain:
-        census = self.census
+        indexed = self.indexed
         split_code = assign_rows(
-            census.cells,
-            census.index.take(self.rows),
-            lambda tag: read_tag(census.table, tag)[self.rows],
-            ClassRoles.of(census.table.card, ()),
+            indexed.cells,
+            indexed.index.take(self.rows),
+            lambda tag: read_tag(indexed.table, tag)[self.rows],
+            ClassRoles.of(indexed.table.card, ()),
             SplitSettings(holdout=(), split=self.split_kind(protocol), seed=seed),
         ).split_code
         return Domain(

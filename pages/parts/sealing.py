@@ -106,7 +106,7 @@ def _command(view: View) -> Words | None:
 
 
 def _expect(view: View) -> Words:
-    table = view.run.table if view.run else previews.census(view.data_key).table
+    table = view.run.table if view.run else previews.dataset_index(view.data_key).table
     return ["--expect", data_fingerprint(table)]
 
 

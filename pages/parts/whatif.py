@@ -84,27 +84,27 @@ class View:
         return self.run is None or _without_defaults(self.config) != _without_defaults(self.base)
 
     @cached_property
-    def census_key(self) -> str:
+    def index_key(self) -> str:
         try:
-            previews.census(self.data_key)
+            previews.dataset_index(self.data_key)
         except InputError:
             if self.run is None:
                 raise
             with st.spinner("This run was made elsewhere: counting its rows, once"):
-                return self.run.census().table.key
+                return self.run.dataset_index().table.key
         return self.data_key
 
     @property
     def facts(self) -> SplitFacts:
         if self.run and self.has_sealed_split:
             return self.run.measurements.split
-        return previews.split_facts(self.census_key, self.config)
+        return previews.split_facts(self.index_key, self.config)
 
     @cached_property
     def measured(self) -> Measurements:
         config = self.config
         if self.run is None or not self.has_sealed_split:
-            return previews.measurements(self.census_key, config)
+            return previews.measurements(self.index_key, config)
         if self.is_checked_split:
             return self.run.measurements
         return self.run.measurements.with_guards(config.guards, config.max_features)
@@ -129,10 +129,10 @@ class View:
 
 def current_view() -> View | None:
     if run := runs.current_run():
-        return View(run, run.card, run.census_key, run.config)
+        return View(run, run.card, run.index_key, run.config)
     if (key := url.get("data")) and not is_visitor():
-        census = previews.census(key)
-        return View(None, census.table.card, key, with_data_defaults(census, Config()))
+        indexed = previews.dataset_index(key)
+        return View(None, indexed.table.card, key, with_data_defaults(indexed, Config()))
     return None
 
 

@@ -34,7 +34,7 @@ def test_a_browser_that_is_a_step_behind_does_not_undo_a_setting(run):
 def test_one_sessions_preview_does_not_wait_for_anothers(run, monkeypatch):
     both_at_work = Barrier(2, timeout=10)
     monkeypatch.setattr(previews, "measurements", lambda *_: both_at_work.wait())
-    views = [View(None, run.card, run.census_key, run.config) for _ in range(2)]
+    views = [View(None, run.card, run.index_key, run.config) for _ in range(2)]
     with ThreadPoolExecutor(2) as sessions:
         assert set(sessions.map(lambda view: view.measured, views)) == {0, 1}
 

@@ -87,7 +87,7 @@ def test_a_run_sealed_again_does_not_get_the_splits_written_for_the_last(run, wo
 def test_a_run_from_another_machine_previews_other_holdouts(run, work):
     expected = preview(work / "flows.csv", holdout="dos", min_train_share=0.2, **ROLES)
     shutil.rmtree(work / "counts")
-    for memo in previews.census, previews._split, previews._planned:
+    for memo in previews.dataset_index, previews._split, previews._planned:
         memo.cache_clear()
     app = opened("split", run="run", holdout="dos")
     assert [one.value for one in app.metric] == [

@@ -29,7 +29,7 @@ def command(
         str | None, typer.Option(metavar="NAME", help="Remember this reading as your own profile.")
     ] = None,
     census: Annotated[
-        bool, typer.Option(help="Also take the census, which previews and audits reuse.")
+        bool, typer.Option(help="Also index the rows, which previews and audits reuse.")
     ] = True,
     config: ConfigFile = None,
     scheduler: Scheduler = None,

@@ -31,4 +31,4 @@ def test_data_unused_for_a_month_leaves_the_workspace_and_no_run_misses_it(tmp_p
     assert len(list(workspace("tables").glob("*.parts"))) == 4
     assert len(list(workspace("counts").glob("*/contents"))) == 2
     assert verify(run).intact
-    assert run.census().table.key == load("unused").key == unused.key
+    assert run.dataset_index().table.key == load("unused").key == unused.key

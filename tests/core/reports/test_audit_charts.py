@@ -27,7 +27,7 @@ def rows_of(chart):
 
 
 def test_every_chart_is_valid_and_draws_names_as_text(run):
-    measured, cells = run.measurements, run.census().cells
+    measured, cells = run.measurements, run.dataset_index().cells
     grid = threshold_grid(measured, run.config, {"ais": [0, 1], "fdss": [0, 1]})
     charts = {
         "&lt;b&gt;x": [

@@ -75,7 +75,7 @@ USES = {
     "bundle": bundle,
     "audit": audit,
     "arrays": lambda run, out: load_run(run).arrays("train"),
-    "dashboard": lambda run, out: load_run(run).census_key,
+    "dashboard": lambda run, out: load_run(run).index_key,
 }
 
 

@@ -101,12 +101,12 @@ def test_spoofed_devices_travel_in_buckets_and_still_meet_the_ratios():
 @pytest.mark.filterwarnings("ignore:The least populated class")
 @pytest.mark.parametrize("name", ["nf_ton_iot_v2", "cicids2017_improved", "iot23/csv_9_captures"])
 def test_on_real_data_no_worse_than_greedy_or_scikit_learn(real, name):
-    census = load_index(real / name)
-    roles = ClassRoles.of(census.table.card, ())
-    problem = device_problem(census.cells, roles, Config(), route(census.cells, roles, 0.1))
+    indexed = load_index(real / name)
+    roles = ClassRoles.of(indexed.table.card, ())
+    problem = device_problem(indexed.cells, roles, Config(), route(indexed.cells, roles, 0.1))
     parts = problem.objective, problem.units, problem.base
-    cell = census.index.cell
-    unit, label = problem.unit_of_group[census.cells.device[cell]], census.cells.label[cell]
+    cell = indexed.index.cell
+    unit, label = problem.unit_of_group[indexed.cells.device[cell]], indexed.cells.label[cell]
     folded = np.zeros(len(problem.units), int)
     for fold, (_, rows) in enumerate(StratifiedGroupKFold(7).split(unit, label, unit)):
         folded[unit[rows]] = fold + 1 if fold < 2 else 0

@@ -123,7 +123,7 @@ def test_the_thread_count_changes_nothing(tmp_path):
     )
     many = audit(tmp_path / "t.csv", tmp_path / "many", **ROLES)
     one = load_run(tmp_path / "one")
-    assert (one.proof, one.summary, one.census_key) == (many.proof, many.summary, many.census_key)
+    assert (one.proof, one.summary, one.index_key) == (many.proof, many.summary, many.index_key)
 
 
 def test_without_devices_the_split_is_stratified_and_keeps_twins_together(tmp_path):
