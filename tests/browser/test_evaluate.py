@@ -6,6 +6,7 @@ from models import KNOWN, traffic
 from playwright.sync_api import expect
 
 from splitproof.core import audit
+from splitproof.core.common.text import brief_score
 from splitproof.core.evaluation.results import list_evaluations
 
 # Once one level is announced, it fits no other until the test lets it.
@@ -54,7 +55,7 @@ def test_the_headline_comes_early_and_a_visitor_sees_no_device(new_page, tmp_pat
         settle(page)
         [stored] = list_evaluations(run.path)
         assert stored.models == ["mine:Patient"]
-        assert early == f"{stored.headline().metrics['macro_f1']:.2f}"
+        assert early == brief_score(stored.headline().metrics["macro_f1"])
         expect(figure(page, "Honest figure")).to_have_text(early)
 
         open_tab(page, "Confusion")
