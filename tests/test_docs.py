@@ -26,6 +26,7 @@ from splitproof.core.runs.config import Config
 USUAL_AUDIT = ["audit", "demo/diad", "--out"]
 # Appended to the long trainings, which are those in text blocks. The last of an option counts.
 SHRINKING = {"bench": ["--sample", "300", "--epochs", "1"], "cross": ["--sample", "1000"]}
+LONG_PAGES = "commands", "handover", "models"
 # An example that judges one of these sources is not accepted. Every other must be.
 NOT_ACCEPTED = {
     "demo/bot-iot",
@@ -62,7 +63,7 @@ def examples():
     for page, is_real in itertools.product(PAGES, (False, True)):
         if found := list(steps(page, is_real)):
             is_long = any(trains_networks(one) or (is_real and one[0] == "cross") for one in found)
-            marks = [pytest.mark.slow] * is_long
+            marks = [pytest.mark.slow] * (is_long or page.stem in LONG_PAGES)
             yield pytest.param(page, is_real, id=page.stem + "-real" * is_real, marks=marks)
 
 

@@ -186,6 +186,8 @@ def slider_values(gate: Gate, *also: float | None) -> list[float]:
     else:
         powers = range(math.floor(math.log10(step)), math.ceil(math.log10(high)) + 1)
         values = [low, *(rung * 10.0**power for power in powers for rung in SLIDER_STEPS)]
+        if high > gate.slider[1]:
+            high = min(x for x in values if x >= high)
         values = [x for x in values if x == low or (step <= x <= high and (step < 1 or x % 1 == 0))]
     return sorted({round(float(x), 10) for x in [*values, gate.default]})
 

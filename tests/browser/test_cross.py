@@ -1,4 +1,5 @@
 import polars as pl
+import pytest
 from dashboard import choose, open_tab, settle, text_of, visit
 from models import flows
 from playwright.sync_api import expect
@@ -13,6 +14,7 @@ def map_duration(page, dataset, formula):
     page.get_by_role("button", name="Save the map").click()
 
 
+@pytest.mark.slow
 def test_map_datasets_build_a_matrix_and_click_a_cell(server, page):
     flows().write_csv(server.folder / "ours.csv")
     theirs = flows(seed=1, scale=3).select("label", ms=pl.col("secs") * 1000)

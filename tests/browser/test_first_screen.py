@@ -1,11 +1,13 @@
 from urllib.parse import urlsplit
 
+import pytest
 from dashboard import gate_on, go_to, press, settle, slider, verdict_on, visit, wait_for_run
 from playwright.sync_api import expect
 
 from splitproof.core import load_run
 
 
+@pytest.mark.slow
 def test_from_a_deep_link_through_a_refresh_to_a_gate_that_flips(server, new_page, picture):
     page = new_page()
     visit(page, server.url("gates"))  # The first request that this server gets.

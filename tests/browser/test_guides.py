@@ -103,6 +103,7 @@ def test_a_researcher_goes_from_a_download_to_tables_and_figures(real, page, pic
         assert f"Other run: {first}" in text_of(page)
 
 
+@pytest.mark.slow
 def test_a_reviewer_prices_the_leaks_in_two_files(diad, page, picture, tmp_path):
     rows = pl.read_parquet(diad / "**/*.parquet").sample(fraction=1, shuffle=True, seed=0)
     rows[:4500].write_parquet(tmp_path / "train.parquet")
@@ -139,6 +140,7 @@ def test_a_reviewer_prices_the_leaks_in_two_files(diad, page, picture, tmp_path)
         assert governed.judgement.gates["twin_share"].value == 0
 
 
+@pytest.mark.slow
 def test_an_author_answers_what_if_in_the_shared_view(diad, page, picture, tmp_path, home):
     run = audit(diad, tmp_path / "run")
     with serving(tmp_path, home, "--share") as server:

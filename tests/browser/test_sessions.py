@@ -1,3 +1,4 @@
+import pytest
 from dashboard import slider
 from engine import ROLES, traffic
 from playwright.sync_api import expect
@@ -8,6 +9,7 @@ from splitproof.core import audit
 SESSIONS = 10
 
 
+@pytest.mark.slow
 def test_ten_sessions_keep_their_own_settings_while_a_job_runs(server, page, monkeypatch):
     monkeypatch.setenv("SPLITPROOF_HOME", str(server.home))
     audit(traffic(), server.home / "runs/run", **ROLES)

@@ -118,6 +118,7 @@ def test_a_run_that_is_gone_is_not_replaced_by_another(run):
 
 
 @given(some.sampled_from(list(GATES.values())), some.floats(0, 1))
+@example(GATES["device_overlap"], 0.3125)
 def test_every_slider_reaches_its_default_and_both_sides_of_the_value(gate, share):
     value = share * (1e5 if gate.unit in ("devices", "classes") else gate.slider[1])
     assert gate.default in (values := slider_values(gate, value))

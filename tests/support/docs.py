@@ -15,15 +15,17 @@ SHELLS = "bash", "sh", "shell", "console"
 PROGRAMS = "splitproof|make|pip|python3?|dask|pytest|streamlit|git|uvx?|ruff|mypy|ssh|curl|cd|sudo"
 COMMAND = re.compile(rf"(\w+=\S+ )*(\S*/)?({PROGRAMS}) \S.*|\.ci/run")
 SYNOPSIS = re.compile(rf"({'|'.join(SUBCOMMANDS)}) \S.*")
-# The first pattern that fits decides. Each kind has a test in test_docs*.py or in slow/.
+# The first pattern that fits decides. Each kind has a test in test_docs*.py or in slow/, and
+# `streamlit` in pages/test_access.py.
 KINDS = {
     "dashboard": r"splitproof ui\b.*|make run\b.*",
+    "streamlit": r"streamlit run app\.py",
     "cluster": r"dask (scheduler|worker)\b.*|splitproof .*--scheduler .*",
     "help": r"splitproof COMMAND --help",
     "example": r"splitproof .*",
     "check": r"make lint|make test(-slow| ARGS=--slow)?|\.ci/run",
     "pip": r"pip install (\.|'\.\[cluster\]')",
-    "pictures": r"SPLITPROOF_PICTURES=docs/images pytest tests/browser\S*",
+    "pictures": r"SPLITPROOF_PICTURES=docs/images pytest tests/browser --slow",
     "bench": r'make bench( ARGS="[\w ]+")?',
     "rivals": r"python -m venv RIVALS && RIVALS/bin/pip install .*|\w+=RIVALS make bench",
     "script": r"python benchmarks/\w+\.py\b.*",

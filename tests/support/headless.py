@@ -1,5 +1,6 @@
 """The dashboard without a browser or a server."""
 
+import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from splitproof.pages.parts.show import page_file
@@ -12,6 +13,8 @@ def _entry():
 
 
 def opened(page, **query):
+    # Our own config hides errors, and whether it was read depends on the tests that ran before.
+    st.set_option("client.showErrorDetails", "full")
     app = AppTest.from_function(_entry, default_timeout=120)
     app.query_params.update(query)
     app.run().switch_page(page_file(page)).run()

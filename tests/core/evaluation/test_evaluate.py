@@ -201,7 +201,7 @@ def test_data_with_too_few_devices_for_an_audit_is_evaluated(tmp_path, devices):
 
 
 def test_an_outlier_detector_gets_the_binary_task(run):
-    made = evaluate(run, IsolationForest(20), levels="strictest")
+    made = evaluate(run, IsolationForest(n_estimators=20), levels="strictest")
     assert made.task == "binary"
     assert made.headline().metrics["roc_auc"] > 0.9
 
@@ -312,7 +312,8 @@ def test_a_cluster_gives_the_same_result(run):
 
 
 def test_a_failing_model_costs_no_other_result(run):
-    made = evaluate(run, [KNeighborsClassifier(10**6), DummyClassifier()], levels="strictest")
+    constant = DummyClassifier(strategy="constant", constant=0)
+    made = evaluate(run, [KNeighborsClassifier(10**6), constant], levels="strictest")
     assert made.models == ["DummyClassifier"]
     assert made.failures[0].message.startswith("In fold 1 of the level strictest: ValueError")
     assert "not clearly above" in made.claims[0]

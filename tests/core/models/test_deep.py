@@ -17,6 +17,7 @@ def trained(lab_run):
     return bench(lab_run, ["cnn", "lstm", "ablation"], features="all", sample=1000, epochs=6)
 
 
+@pytest.mark.slow
 def test_every_network_learns(trained):
     assert not trained.failures
     assert len(trained.results) == 7
@@ -24,6 +25,7 @@ def test_every_network_learns(trained):
     assert all(result.history[-1].loss < result.history[0].loss for result in trained.results)
 
 
+@pytest.mark.slow
 def test_the_ablation_removes_what_it_names(trained):
     weights = {result.model: result.cost.weights for result in trained.results}
     order = [
