@@ -36,7 +36,7 @@ def write_folds(experiments: Sequence[Experiment], out: Path) -> None:
                     for k in range(folds.count)
                 },
             )
-            _write_csv(lines, draft / f"{folds.level}.csv", exact=("source_file", "label"))
+            _write_csv(lines, draft / f"{folds.level}.csv")
 
 
 def read_answers(file: PredictionsFile, experiment: Experiment) -> pl.DataFrame:
@@ -51,11 +51,11 @@ def read_answers(file: PredictionsFile, experiment: Experiment) -> pl.DataFrame:
     return experiment.frame(predictions)
 
 
-def _write_csv(rows: pl.DataFrame, path: Path, exact: Sequence[str] = ()) -> None:
+def _write_csv(rows: pl.DataFrame, path: Path) -> None:
     """Text is made inert for spreadsheets, once for each distinct value."""
     columns = [
         column.replace({text: inert(text) for text in column.drop_nulls().unique()})
-        if column.dtype == pl.String and column.name not in exact
+        if column.dtype == pl.String
         else column
         for column in rows.get_columns()
     ]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from splitproof.core.common.errors import InputError
+from splitproof.core.common.sheets import inert
 from splitproof.core.common.text import listing
 from splitproof.core.datasets.card import DatasetCard
 from splitproof.core.datasets.names import snake
@@ -93,7 +94,9 @@ def _read(
     for column in rows:
         if column.dtype == pl.Float64:
             _check_numbers(file, column)
-    rows = rows.cast({KEY[1]: pl.Int64})
+    # Exported folds mark text that a spreadsheet would run, and answers keep the mark.
+    paths = {inert(source.path): source.path for source in card.sources}
+    rows = rows.cast({KEY[1]: pl.Int64}).with_columns(pl.col(KEY[0]).replace(paths))
     if "score" in rows and not rows["score"].is_between(0, 1).all():
         raise InputError(f"The scores in {file.name} must be attack probabilities, from 0 to 1.")
     if len(repeats := rows.filter(rows.select(KEY).is_duplicated())):
@@ -130,7 +133,9 @@ def _check_numbers(file: Path, numbers: pl.Series) -> None:
 def _codes(
     file: Path, predicted: pl.Series, card: DatasetCard, labels: Sequence[str], task: Task
 ) -> pl.Series:
-    codes = {s: n for n, label in enumerate(labels) for s in (class_name(label), label)}
+    codes = {
+        s: n for n, label in enumerate(labels) for s in (class_name(label), inert(label), label)
+    }
     classes = {entry.name: int(not entry.benign) for entry in card.classes}
     if task == "binary":
         codes = YES_OR_NO | classes | codes

@@ -225,6 +225,15 @@ def test_a_model_in_another_language_gets_the_folds_and_returns_answers(run, tmp
     assert verify(run).intact
 
 
+def test_exported_names_stay_text_and_are_understood_again(tmp_path):
+    traffic(200, 0, KNOWN).write_csv(source := tmp_path / "=1+1.csv")
+    run = audit(source, tmp_path / "run", families={"flood": "=flood"})
+    rows = pl.read_csv(export_folds(run, tmp_path / "folds", task="family") / "strictest.csv")
+    assert set(rows["source_file"]) == {"'=1+1.csv"} and "'=flood" in rows["label"]
+    rows.with_columns(predicted="label").write_csv(file := tmp_path / "answers.csv")
+    assert evaluate(run, predictions=file, task="family").headline().metrics["accuracy"] == 1
+
+
 def reseal(folder):
     manifest = json.loads((folder / "manifest.json").read_text())
     manifest["artifacts"] = {name: file_sha256(folder / name) for name in manifest["artifacts"]}
