@@ -128,13 +128,18 @@ def gate_on(page, name):
 def wait_for_run(page, other_than=None):
     """Waits until a job has sealed a run and the view has moved to it. Returns its name."""
 
-    def run_in(url):
-        return dict(parse_qsl(urlsplit(url).query)).get("run")
+    names = []
 
-    page.wait_for_url(lambda url: "job=" not in url and run_in(url) not in (None, other_than))
+    def has_moved(url):
+        names.append(dict(parse_qsl(urlsplit(url).query)).get("run"))
+        return "job=" not in url and names[-1] not in (None, other_than)
+
+    page.wait_for_url(has_moved)
     page.get_by_role("heading", name="Overview", level=1).wait_for()
     settle(page)
-    return run_in(page.url)
+    # A change of page can bring back an older query until the server corrects it.
+    page.wait_for_url(has_moved)
+    return names[-1]
 
 
 def tour(page):
